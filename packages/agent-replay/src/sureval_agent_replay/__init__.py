@@ -1,0 +1,1 @@
+"""Agent and conversation evaluators, and trajectory replay."""

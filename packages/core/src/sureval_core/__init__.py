@@ -1,0 +1,1 @@
+"""Suites, systems, the runner, the store, metrics and release policies of sureval."""

@@ -1,0 +1,1 @@
+"""Run sureval on an existing Dask cluster."""

@@ -1,0 +1,1 @@
+"""The HTTP client behind sureval's judges and HTTP systems."""

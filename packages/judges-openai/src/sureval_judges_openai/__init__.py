@@ -1,0 +1,1 @@
+"""OpenAI and OpenAI-compatible servers as sureval judges."""

@@ -1,0 +1,1 @@
+"""Records, protocols and errors shared by the sureval packages."""

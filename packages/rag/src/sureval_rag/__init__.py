@@ -1,0 +1,1 @@
+"""Staged RAG systems, retrieval metrics and diagnosis for sureval."""

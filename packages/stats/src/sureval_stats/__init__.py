@@ -1,0 +1,1 @@
+"""Finite-sample confidence intervals for evaluations."""

@@ -1,0 +1,1 @@
+"""Decide whether an AI system is good enough to ship."""
