@@ -1,1 +1,140 @@
 """Records, protocols and errors shared by the sureval packages."""
+
+from typing import TYPE_CHECKING
+
+from ._lazy import lazy_exports
+
+if TYPE_CHECKING:
+    from ._artifacts import (
+        CONVERSATION as CONVERSATION,
+        artifact_name as artifact_name,
+        check_artifact_kind as check_artifact_kind,
+        dump_artifact as dump_artifact,
+    )
+    from ._calls import Meter as Meter, RetryPolicy as RetryPolicy, RunContext as RunContext
+    from ._cases import (
+        ArtifactRef as ArtifactRef,
+        CacheLink as CacheLink,
+        CaseResult as CaseResult,
+        ErrorInfo as ErrorInfo,
+        Execution as Execution,
+        ExecutionStatus as ExecutionStatus,
+        Judgment as Judgment,
+        JudgmentStatus as JudgmentStatus,
+        NotApplicable as NotApplicable,
+        Outcome as Outcome,
+        Scenario as Scenario,
+        Unscored as Unscored,
+        Usage as Usage,
+    )
+    from ._diagnosis import (
+        CaseDiagnosis as CaseDiagnosis,
+        CaseEvidence as CaseEvidence,
+        ChildRun as ChildRun,
+        DiagnosisReport as DiagnosisReport,
+        EvidenceStrength as EvidenceStrength,
+        Experiment as Experiment,
+        FailureLabel as FailureLabel,
+        InterventionSpec as InterventionSpec,
+        LabelReason as LabelReason,
+        Recommendation as Recommendation,
+        Selection as Selection,
+    )
+    from ._errors import (
+        BudgetReached as BudgetReached,
+        ConfigError as ConfigError,
+        ContractError as ContractError,
+        EvidenceError as EvidenceError,
+        RunStopped as RunStopped,
+        TransientError as TransientError,
+        describe_invalid as describe_invalid,
+        did_you_mean as did_you_mean,
+    )
+    from ._evaluator import (
+        BaseEvaluator as BaseEvaluator,
+        Case as Case,
+        CaseReader as CaseReader,
+        Evaluator as Evaluator,
+        EvaluatorKind as EvaluatorKind,
+        EvaluatorStatus as EvaluatorStatus,
+        EvaluatorVersion as EvaluatorVersion,
+        Verdict as Verdict,
+        single_artifact as single_artifact,
+    )
+    from ._gate import (
+        Advice as Advice,
+        Decision as Decision,
+        DecisionState as DecisionState,
+        GateResult as GateResult,
+        JudgeBars as JudgeBars,
+        ReleaseAction as ReleaseAction,
+    )
+    from ._json import (
+        ABSENT as ABSENT,
+        MAX_BYTES as MAX_BYTES,
+        MAX_DEPTH as MAX_DEPTH,
+        NotJson as NotJson,
+        at_path as at_path,
+        canonical_json as canonical_json,
+        digest as digest,
+        dump_json as dump_json,
+        load_json as load_json,
+    )
+    from ._lazy import lazy_exports as lazy_exports
+    from ._metrics import (
+        Difference as Difference,
+        Display as Display,
+        Estimate as Estimate,
+        Exclusion as Exclusion,
+        Interval as Interval,
+        LabelCorrection as LabelCorrection,
+        MetricResult as MetricResult,
+        MetricType as MetricType,
+        PartialEstimate as PartialEstimate,
+    )
+    from ._plugins import (
+        PluginKind as PluginKind,
+        load_plugin as load_plugin,
+        plugin_names as plugin_names,
+    )
+    from ._predictive import (
+        Calibration as Calibration,
+        CalibrationBin as CalibrationBin,
+        ClassAggregate as ClassAggregate,
+        ClassFigures as ClassFigures,
+        Confusion as Confusion,
+        PredictiveTables as PredictiveTables,
+        ThresholdPoint as ThresholdPoint,
+        ThresholdTable as ThresholdTable,
+    )
+    from ._record import Name as Name, Record as Record
+    from ._retrieval import (
+        Citations as Citations,
+        Context as Context,
+        ContextItem as ContextItem,
+        DroppedItem as DroppedItem,
+        Passage as Passage,
+        Retrieval as Retrieval,
+        StageTimings as StageTimings,
+    )
+    from ._runs import (
+        CacheCounts as CacheCounts,
+        Comparison as Comparison,
+        ComparisonSpec as ComparisonSpec,
+        Completeness as Completeness,
+        EarlyStopping as EarlyStopping,
+        PairedCase as PairedCase,
+        Run as Run,
+        RunStatus as RunStatus,
+        Spend as Spend,
+        SuiteInfo as SuiteInfo,
+        SuiteRole as SuiteRole,
+        SystemVersion as SystemVersion,
+    )
+    from ._stored import (
+        StoredComparison as StoredComparison,
+        StoredDiagnosis as StoredDiagnosis,
+        StoredRun as StoredRun,
+    )
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__name__)

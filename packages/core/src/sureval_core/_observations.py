@@ -1,0 +1,85 @@
+"""A run's per-case numbers: all that estimating and deciding ever see.
+
+Per-execution arrays have one row for each case, in suite order, and one column for each replicate.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sureval_protocols import EvaluatorVersion
+
+
+class Executed(IntEnum):
+    NOT_RUN = 0
+    OK = 1
+    ERROR = 2
+    TIMEOUT = 3
+
+
+class Judged(IntEnum):
+    NOT_JUDGED = 0
+    """The case has not run, or its execution failed: `Observations.executed` tells which."""
+    OBSERVED = 1
+    ERROR = 2
+    EXCLUDED = 3
+
+
+@dataclass(kw_only=True)
+class Categories:
+    """Text values as codes into `names`; -1 is no value."""
+
+    codes: NDArray[np.int32]
+    names: list[str] = field(default_factory=list)
+
+
+@dataclass(kw_only=True)
+class CriterionColumn:
+    version: EvaluatorVersion
+    judged: NDArray[np.int8]
+    """`Judged` codes. Exclusions known from the suite alone are set before the run starts."""
+    value: NDArray[np.float64]
+    """1 or 0 for a verdict, else the score. NaN unless observed."""
+    exclusion: Categories
+    positive: NDArray[np.bool_] | None = None
+    """The truth of each observed case, for a ranking criterion."""
+    served_models: list[str] = field(default_factory=list)
+    """The names under which a provider answered."""
+
+
+@dataclass(kw_only=True)
+class Observations:
+    suite_digest: str
+    ids: Sequence[str]
+    pair_keys: NDArray[np.uint64]
+    """A hash of each case's id, input and expected value. Cases of two runs pair when it agrees."""
+    groups: NDArray[np.int32] | None = None
+    """Each case's group, numbered from 0."""
+    time_ordered: bool = False
+    executed: NDArray[np.int8]
+    """`Executed` codes."""
+    measures: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    """`latency_ms`, `input_tokens`, `output_tokens`, `cost_usd` and plugins' measures.
+
+    NaN where unreported or failed. A measure that no case reported may be absent.
+    """
+    criteria: dict[str, CriterionColumn]
+    slices: dict[str, Categories] = field(default_factory=dict)
+    """One code for each case, by slice name (`metadata.language`)."""
+    order: NDArray[np.int64] | None = None
+    """In a run that may stop early, the positions of the cases in the order that they ran."""
+    looks: tuple[int, ...] = ()
+    """In such a run, the planned looks, as lengths of a prefix of `order`; the last is all of it."""
+    stopped_at: int | None = None
+    """The look at which the run was decided early. Later cases are neither missing nor failed."""
+
+    @property
+    def size(self) -> int:
+        return int(self.executed.shape[0])
+
+    @property
+    def replicates(self) -> int:
+        return int(self.executed.shape[1])

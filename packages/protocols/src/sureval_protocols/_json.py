@@ -1,0 +1,124 @@
+"""JSON as sureval stores, reads and digests it."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from itertools import accumulate
+from pathlib import PurePath
+from typing import Any, Final
+
+import msgspec
+
+MAX_BYTES: Final = 64 * 2**20
+MAX_DEPTH: Final = 200
+
+ABSENT: Final[Any] = msgspec.UNSET
+"""What `at_path` gives for a path that is not there, as against a stated null."""
+
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+
+
+class NotJson(ValueError):
+    """A value has no JSON form, or a text is not JSON within the limits."""
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json")
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, PurePath):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    for number in (int, float):
+        if isinstance(value, number):
+            return number(value)
+    raise TypeError
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
+_encode_sorted = msgspec.json.Encoder(enc_hook=_plain, order="sorted").encode
+_decode = msgspec.json.Decoder().decode
+
+
+def dump_json(value: Any) -> bytes:
+    """The stored form of a value.
+
+    Models, dataclasses, numpy values, dates and enums take their JSON form, and NaN is null.
+    """
+    try:
+        data = _encode(value)
+    except RecursionError:
+        raise NotJson(f"nested deeper than {MAX_DEPTH} levels, or contains itself") from None
+    except (TypeError, ValueError):
+        raise NotJson(_find_unstorable(value, "$")) from None
+    if len(data) > MAX_DEPTH:
+        _check_limits(data)
+    return data
+
+
+def _find_unstorable(value: Any, path: str) -> str:
+    if isinstance(value, Mapping):
+        children = [(f"{path}.{key}", child) for key, child in value.items()]
+    elif isinstance(value, list | tuple):
+        children = [(f"{path}[{index}]", child) for index, child in enumerate(value)]
+    elif hasattr(value, "__dataclass_fields__"):
+        children = [(f"{path}.{name}", getattr(value, name)) for name in value.__dataclass_fields__]
+    else:
+        children = []
+    for child_path, child in children:
+        try:
+            _encode(child)
+        except (TypeError, ValueError):
+            return _find_unstorable(child, child_path)
+    if isinstance(value, str):
+        return f"the text at {path} holds half of a surrogate pair and has no JSON form"
+    return f"the {type(value).__name__} at {path} has no JSON form"
+
+
+def load_json(data: bytes, *, max_bytes: int = MAX_BYTES) -> Any:
+    """Parse JSON that came from outside, within the limits of size and nesting."""
+    _check_limits(data, max_bytes)
+    try:
+        return _decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise NotJson(str(error).replace("JSON is malformed", "not valid JSON")) from None
+
+
+def _check_limits(data: bytes, max_bytes: int = MAX_BYTES) -> None:
+    if len(data) > max_bytes:
+        raise NotJson(f"larger than the limit of {max_bytes // 2**20} MB")
+    if data.count(b"[") + data.count(b"{") > MAX_DEPTH:
+        brackets = _STRING.sub(b"", data).translate(None, _NOT_BRACKETS)
+        if any(
+            depth > MAX_DEPTH for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)
+        ):
+            raise NotJson(f"nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def canonical_json(value: Any) -> bytes:
+    """One compact line with sorted keys: equal values give equal bytes."""
+    return _encode_sorted(value)
+
+
+def digest(value: Any) -> str:
+    """`sha256:` and the hash of a JSON value."""
+    return "sha256:" + hashlib.sha256(_encode_sorted(value)).hexdigest()
+
+
+def at_path(value: Any, path: str | None) -> Any:
+    """The value at a dotted path such as `items.0.name`, or `ABSENT`. `None` is the whole value."""
+    if path is None:
+        return value
+    for step in path.split("."):
+        if isinstance(value, dict):
+            value = value.get(step, ABSENT)
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return ABSENT
+    return value

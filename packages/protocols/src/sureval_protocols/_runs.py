@@ -1,0 +1,159 @@
+"""A run and a comparison, as stored."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import Field
+
+from ._gate import Advice, GateResult
+from ._json import digest
+from ._metrics import Difference, MetricResult
+from ._predictive import PredictiveTables
+from ._record import Record
+
+SuiteRole = Literal["development", "adversarial", "measurement", "release"]
+
+
+class RunStatus(StrEnum):
+    CREATED = "CREATED"
+    VALIDATING = "VALIDATING"
+    RUNNING = "RUNNING"
+    EVALUATING = "EVALUATING"
+    ANALYZING = "ANALYZING"
+    DECIDED = "DECIDED"
+    DECIDED_EARLY = "DECIDED_EARLY"
+    RUN_ERROR = "RUN_ERROR"
+    CANCELLED = "CANCELLED"
+
+
+class Completeness(StrEnum):
+    COMPLETE = "COMPLETE"
+    PARTIAL = "PARTIAL"
+
+
+class SuiteInfo(Record):
+    id: str
+    source: str
+    digest: str
+    scenario_count: int
+    distinct_inputs: int
+
+
+class SystemVersion(Record):
+    name: str
+    version: str | None = None
+    config: dict[str, Any] = Field(default_factory=dict)
+    code_digest: str | None = None
+    """The fingerprint of its code, state and environment."""
+    records: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return digest([self.name, self.version, self.config, self.code_digest])
+
+    @property
+    def digest(self) -> str:
+        return self.id
+
+
+class CacheCounts(Record):
+    execution_hits: int = 0
+    execution_misses: int = 0
+    judgment_hits: int = 0
+    judgment_misses: int = 0
+    analysis_hits: int = 0
+    analysis_misses: int = 0
+    retrieve_hits: int = 0
+    retrieve_misses: int = 0
+    generate_hits: int = 0
+    generate_misses: int = 0
+    model_judgment_hits: int = 0
+    model_judgment_misses: int = 0
+
+
+class Spend(Record):
+    """What a run paid for. Reused results cost nothing."""
+
+    system_calls: int = 0
+    judge_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float = 0.0
+    unpriced_calls: int = 0
+    """Calls of unknown cost. With any, `cost_usd` is a floor."""
+
+
+class EarlyStopping(Record):
+    enabled: bool
+    stopped: bool = False
+    seed: int | None = None
+    batch_size: int | None = None
+    cases_run: int = 0
+    cases_not_needed: int = 0
+    total_cases: int = 0
+    looks: int = 0
+    disabled_reasons: tuple[str, ...] = ()
+    calls_saved: int = 0
+    cost_saved_usd: float | None = None
+
+
+class Run(Record):
+    id: str
+    status: RunStatus
+    completeness: Completeness
+    created_at: datetime
+    duration_s: float | None = None
+    project: str | None = None
+    suite_digest: str
+    system_version_id: str
+    evaluator_version_ids: tuple[str, ...]
+    replicates: int = 1
+    metrics: tuple[MetricResult, ...] = ()
+    slice_names: tuple[str, ...] = ()
+    slice_metrics: tuple[MetricResult, ...] = ()
+    gate: GateResult | None = None
+    predictive: PredictiveTables | None = None
+    early_stopping: EarlyStopping | None = None
+    suite_role: SuiteRole | None = None
+    parent_run_id: str | None = None
+    cache_counts: CacheCounts = Field(default_factory=CacheCounts)
+    spend: Spend = Field(default_factory=Spend)
+    execution_errors: int = 0
+    judgment_errors: int = 0
+    stop_reason: str | None = None
+    """Why a partial run ended."""
+    notes: tuple[str, ...] = ()
+    """One-line remarks for the report: how old reused outputs are, why none were reused."""
+
+
+class ComparisonSpec(Record):
+    candidate_run_id: str
+    baseline_run_id: str
+    suite_digest: str
+    metrics: tuple[str, ...]
+
+
+class PairedCase(Record):
+    """A pair that changed, or that could not be compared. Unchanged pairs are only counted."""
+
+    metric: str
+    scope: str = "global"
+    scenario_id: str
+    status: Literal["observed", "missing", "excluded"]
+    reason: str | None = None
+    change: Literal["fixed", "broken"] | None = None
+    """Better or worse in the metric's own direction. A pass that became an error is broken."""
+    candidate: float | None = None
+    baseline: float | None = None
+
+
+class Comparison(Record):
+    id: str
+    spec: ComparisonSpec
+    differences: tuple[Difference, ...]
+    """Whole-suite differences first, then those of slices."""
+    gate: GateResult | None = None
+    advice: tuple[Advice, ...] = ()
+    cases: tuple[PairedCase, ...] = ()
+    created_at: datetime

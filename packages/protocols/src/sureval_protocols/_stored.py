@@ -1,0 +1,52 @@
+"""What a view may read of stored evidence."""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol, runtime_checkable
+
+from ._cases import CaseResult
+from ._diagnosis import DiagnosisReport
+from ._evaluator import EvaluatorVersion
+from ._runs import Comparison, Run, SuiteInfo, SystemVersion
+
+
+class StoredRun(Protocol):
+    @property
+    def run(self) -> Run: ...
+    @property
+    def suite(self) -> SuiteInfo: ...
+    @property
+    def system(self) -> SystemVersion: ...
+    @property
+    def evaluators(self) -> tuple[EvaluatorVersion, ...]: ...
+    @property
+    def diagnoses(self) -> tuple[DiagnosisReport, ...]:
+        """Those made of this run, oldest first."""
+
+    def failed_ids(self) -> list[str]:
+        """The cases with a failed replicate, in suite order, found without reading any output."""
+
+    def iter_cases(
+        self, ids: Iterable[str] | None = None, *, every_replicate: bool = False
+    ) -> Iterator[CaseResult]:
+        """Stream the cases, or those with these ids in that order. Unknown ids are passed over.
+
+        A case shows its first replicate; `every_replicate` yields them all, side by side.
+        """
+
+
+@runtime_checkable
+class StoredComparison(Protocol):
+    @property
+    def comparison(self) -> Comparison: ...
+    @property
+    def candidate(self) -> StoredRun: ...
+    @property
+    def baseline(self) -> StoredRun: ...
+
+
+@runtime_checkable
+class StoredDiagnosis(Protocol):
+    @property
+    def diagnosis(self) -> DiagnosisReport: ...
+    @property
+    def parent(self) -> StoredRun: ...
