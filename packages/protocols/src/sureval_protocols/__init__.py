@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING
 from ._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from ._agents import (
+        AgentCheckpoint as AgentCheckpoint,
+        AgentConstraintCheck as AgentConstraintCheck,
+        AgentStep as AgentStep,
+        AgentTrajectory as AgentTrajectory,
+        Conversation as Conversation,
+        ConversationTurn as ConversationTurn,
+        TerminalStatus as TerminalStatus,
+    )
     from ._artifacts import (
         CONVERSATION as CONVERSATION,
         artifact_name as artifact_name,
