@@ -1,1 +1,7 @@
 """The HTTP client behind sureval's judges and HTTP systems."""
+
+from ._address import check_url, is_loopback
+from ._endpoint import Endpoint, endpoint
+from ._reply import HttpError, Reply
+
+__all__ = ["Endpoint", "HttpError", "Reply", "check_url", "endpoint", "is_loopback"]

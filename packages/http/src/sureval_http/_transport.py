@@ -1,0 +1,77 @@
+"""One request and its reply, over a pool of connections. Only this file knows aiohttp."""
+
+from collections.abc import Mapping
+
+import aiohttp
+
+from sureval_protocols import MAX_BYTES, ConfigError
+
+from ._address import proxy_for, shown, tls_context
+from ._reply import HttpError, Reply
+
+
+class Transport:
+    def __init__(self, url: str) -> None:
+        self._proxy = proxy_for(url)
+        tls = tls_context() if url.startswith("https") else True
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls),
+            # A cookie would let one case's reply change the next case's request.
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(),
+            headers={"User-Agent": "sureval", "Content-Type": "application/json"},
+            middlewares=(_only_once,),
+        )
+
+    async def exchange(
+        self, method: str, url: str, body: bytes | None, headers: Mapping[str, str]
+    ) -> Reply:
+        try:
+            async with self._session.request(
+                method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
+            ) as response:
+                return Reply(response.status, response.headers, await _read(response, url))
+        except aiohttp.ClientError as error:
+            raise _failed(url, error) from None
+        except ValueError as error:
+            raise ConfigError(f"The request to {shown(url)} cannot be sent: {error}") from None
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+
+async def _only_once(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp repeats a dropped GET or PUT by itself, which no budget would count."""
+    try:
+        return await send(request)
+    except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
+        raise _failed(str(request.url), error) from None
+
+
+async def _read(response: aiohttp.ClientResponse, url: str) -> bytes:
+    chunks: list[bytes] = []
+    size = 0
+    while max(size, response.content_length or 0) <= MAX_BYTES:
+        if not (chunk := await response.content.readany()):
+            return b"".join(chunks)
+        chunks.append(chunk)
+        size += len(chunk)
+    response.close()
+    raise HttpError(
+        f"The reply from {shown(url)} is larger than the limit of {MAX_BYTES // 2**20} MB.",
+        retryable=False,
+    )
+
+
+def _failed(url: str, error: aiohttp.ClientError) -> HttpError:
+    # The full text of a response error holds the URL, a proxy's password included.
+    cause = error.message if isinstance(error, aiohttp.ClientResponseError) else str(error)
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return HttpError(
+            f"The certificate of {shown(url)} is not trusted ({error.certificate_error}). "
+            "For a private authority, set SSL_CERT_FILE to its PEM file.",
+            retryable=False,
+        )
+    return HttpError(f"The connection to {shown(url)} failed: {cause or type(error).__name__}")
