@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         Unscored as Unscored,
         Usage as Usage,
     )
+    from ._checks import check_evaluator as check_evaluator, sample_case as sample_case
     from ._diagnosis import (
         CaseDiagnosis as CaseDiagnosis,
         CaseEvidence as CaseEvidence,

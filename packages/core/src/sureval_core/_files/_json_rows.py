@@ -1,0 +1,107 @@
+"""JSON Lines and JSON arrays, one row at a time."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from sureval_protocols import MAX_BYTES, MAX_DEPTH, ConfigError, NotJson, load_json
+
+from ._text import FilePath, bounded_lines, open_text, too_large
+
+_CHUNK = 2**16
+_SPACE = re.compile(r"[ \t\r\n]*")
+_find_end = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+
+
+def read_json_lines(path: FilePath) -> Iterator[tuple[int, Any]]:
+    with open_text(path, newline="\n") as file:
+        for number, line in enumerate(bounded_lines(file, path), 1):
+            try:
+                yield number, load_json(line.encode())
+            except NotJson as error:
+                if line.strip():
+                    raise ConfigError(
+                        f"{path}:{number}: {error}. Write one whole JSON object on each line, "
+                        "or one JSON array of them, with double quotes and null for NaN."
+                    ) from None
+
+
+def read_json_array(path: FilePath) -> Iterator[tuple[int, Any]]:
+    with open_text(path, newline="\n") as file:
+        cursor = _Cursor(file, path)
+        cursor.expect("[")
+        if not cursor.take("]"):
+            yield cursor.value()
+            while cursor.take(","):
+                yield cursor.value()
+            cursor.expect("]")
+        if cursor.peek():
+            raise cursor.error("text follows the JSON array. Put all rows, as objects, in one")
+
+
+class _Cursor:
+    """A position in a file of which only a window is in memory."""
+
+    def __init__(self, file: TextIO, path: FilePath) -> None:
+        self.file = file
+        self.path = path
+        self.window = ""
+        self.at = 0
+        self.line = 1
+
+    def error(self, problem: str, lines_ahead: int = 0) -> ConfigError:
+        return ConfigError(f"{self.path}:{self.line + lines_ahead}: {problem}.")
+
+    def peek(self) -> str:
+        """The next character that is not white space; empty at the end of the file."""
+        while True:
+            space = _SPACE.match(self.window, self.at)
+            assert space is not None
+            self._move_to(space.end())
+            if self.at < len(self.window) or not self._read_more():
+                return self.window[self.at : self.at + 1]
+
+    def take(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self.at += found
+        return found
+
+    def expect(self, mark: str) -> None:
+        if not self.take(mark):
+            raise self.error("not valid JSON: the array needs a comma between rows and a final ]")
+
+    def value(self) -> tuple[int, Any]:
+        self.peek()
+        line, end = self.line, self._end_of_value()
+        try:
+            value = load_json(self.window[self.at : end].encode())
+        except NotJson as error:
+            raise self.error(str(error)) from None
+        self._move_to(end)
+        return line, value
+
+    def _end_of_value(self) -> int:
+        while True:
+            try:
+                return _find_end(self.window, self.at)[1]
+            except RecursionError:
+                raise self.error(f"nested deeper than the limit of {MAX_DEPTH} levels") from None
+            except json.JSONDecodeError as error:
+                # A value that the window merely cuts short fails at the window's end.
+                cut = error.msg.startswith("Unterminated") or len(self.window) - error.pos < 16
+                if cut and len(self.window) - self.at > MAX_BYTES:
+                    raise too_large(self.path, self.line) from None
+                ahead = self.window.count("\n", self.at, error.pos)
+                if not (cut and self._read_more()):
+                    raise self.error(f"not valid JSON: {error.msg}", ahead) from None
+
+    def _move_to(self, position: int) -> None:
+        self.line += self.window.count("\n", self.at, position)
+        self.at = position
+
+    def _read_more(self) -> bool:
+        rest = self.window[self.at :]
+        more = self.file.read(max(_CHUNK, len(rest)))
+        self.window, self.at = rest + more, 0
+        return bool(more)

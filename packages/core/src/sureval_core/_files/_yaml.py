@@ -1,0 +1,129 @@
+"""YAML settings files. This module is loaded, and PyYAML with it, only when one is read."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from sureval_protocols import MAX_DEPTH, ConfigError
+
+from ._text import FilePath, open_text
+
+if TYPE_CHECKING or not yaml.__with_libyaml__:
+    from yaml import SafeLoader
+else:
+    from yaml import CSafeLoader as SafeLoader
+
+_MAX_CHARACTERS = 8 * 2**20
+_MAX_VALUES = 200_000
+_TAG = "tag:yaml.org,2002:"
+
+
+class _Loader(SafeLoader):
+    """Keys and dates stay as written, so `no:` and `2027-01-03` are text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        self.flatten_mapping(node)
+        return {key.value: self.construct_object(value, deep) for key, value in node.value}
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError):
+            raise _refusal("the value cannot be read. Put it in quotes", node) from None
+
+
+_Loader.add_constructor(_TAG + "timestamp", _Loader.construct_yaml_str)
+# YAML 1.1 reads `1e-6` as text, for want of a decimal point.
+_Loader.add_implicit_resolver(_TAG + "float", re.compile(r"[-+]?\d+[eE]-\d+$"), "-+0123456789")
+
+
+def read_yaml(path: FilePath) -> dict[str, Any]:
+    """The mapping that a YAML file holds."""
+    with open_text(path, newline=None) as file:
+        text = file.read(_MAX_CHARACTERS + 1)
+    if len(text) > _MAX_CHARACTERS:
+        raise ConfigError(f"{path}: larger than the limit of {_MAX_CHARACTERS // 2**20} MB.")
+    try:
+        _check_structure(text)
+        document = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        raise ConfigError(f"{path}:{_describe(error, text)}") from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, text.find(chr(error.character))) + 1
+        raise ConfigError(f"{path}:{line}: YAML allows no control characters.") from None
+    if not isinstance(document, dict):
+        problem = "is empty" if document is None else "is not a mapping"
+        raise ConfigError(f"{path}:1: the file {problem}. It needs lines of the form `key: value`.")
+    return document
+
+
+def _describe(error: yaml.MarkedYAMLError, text: str) -> str:
+    line = error.problem_mark.line if error.problem_mark else 0
+    context = ""
+    if error.context and error.context_mark:
+        context = f" ({error.context}, line {error.context_mark.line + 1})"
+    indented_by_tab = re.match(r" *\t", "".join(text.split("\n")[line : line + 1]))
+    remedy = " Indent with spaces, not tabs." if indented_by_tab else ""
+    return f"{line + 1}: {error.problem}{context}.{remedy}"
+
+
+def _refusal(problem: str, place: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
+
+
+@dataclass
+class _Collection:
+    """A list or mapping that has begun and not yet ended."""
+
+    anchor: str | None
+    values_before: int
+    keys: set[str] | None
+    children: int = 0
+    height: int = 0
+
+
+def _check_structure(text: str) -> None:
+    """Refuse repeated keys and oversized documents from the events, before anything is built."""
+    stack = [_Collection(None, 0, None)]
+    anchors: dict[str | None, tuple[int, int]] = {}
+    values = 0
+    for event in yaml.parse(text, _Loader):
+        if isinstance(event, yaml.CollectionEndEvent):
+            ended = stack.pop()
+            anchors[ended.anchor] = (values - ended.values_before, ended.height + 1)
+            stack[-1].height = max(stack[-1].height, ended.height + 1)
+        if not isinstance(event, yaml.NodeEvent):
+            continue
+        parent = stack[-1]
+        _count_child(parent, event)
+        size, height = 1, 0
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in anchors:
+                raise _refusal(f"*{event.anchor} names no anchor that ends above it", event)
+            size, height = anchors[event.anchor]
+            parent.height = max(parent.height, height)
+        elif isinstance(event, yaml.ScalarEvent):
+            # Long text counts by its length, since each alias of it is copied when stored.
+            size += len(event.value) // 64
+            anchors[event.anchor] = (size, 0)
+        else:
+            is_mapping = isinstance(event, yaml.MappingStartEvent)
+            stack.append(_Collection(event.anchor, values, set() if is_mapping else None))
+        values += size
+        if values > _MAX_VALUES:
+            raise _refusal(f"over the limit of {_MAX_VALUES:,} values, aliases expanded", event)
+        if len(stack) - 1 + height > MAX_DEPTH:
+            raise _refusal(f"nested deeper than the limit of {MAX_DEPTH} levels", event)
+
+
+def _count_child(parent: _Collection, event: yaml.NodeEvent) -> None:
+    parent.children += 1
+    if parent.keys is None or parent.children % 2 == 0:
+        return
+    if not isinstance(event, yaml.ScalarEvent):
+        raise _refusal("a key must be plain text. Put quotes around a value with braces", event)
+    if event.value in parent.keys:
+        raise _refusal(f"the key {event.value!r} is repeated. Keep one", event)
+    parent.keys.add(event.value)

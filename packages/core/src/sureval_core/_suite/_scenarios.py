@@ -1,0 +1,170 @@
+"""The rules that a suite's rows must meet."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from sureval_core._files import fold_key, is_table, read_rows
+from sureval_protocols import (
+    ConfigError,
+    NotJson,
+    Scenario,
+    canonical_json,
+    did_you_mean,
+    dump_json,
+    load_json,
+)
+
+from ._layout import FIELDS, Layout, column_places, metadata_object
+
+_ALL_OR_NONE = ("group_id", "time_order", "initial_state")
+_CONTENT: list[tuple[str, Any]] = [
+    (field, {} if field == "metadata" else None) for field in FIELDS if field != "id"
+]
+_MAX_LAYOUTS = 1024
+
+
+def read_scenarios(
+    source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    *,
+    columns: Mapping[str, str] | None = None,
+) -> Iterator[Scenario]:
+    """Stream the cases of a suite file, or of mappings. `columns` maps a key to its header."""
+    columns = columns or {}
+    if isinstance(source, str | os.PathLike):
+        name, table = os.fspath(source), is_table(source)
+        suite = _Suite(columns, table=table)
+        rows = read_rows(source, known=[*FIELDS, *columns.values()])
+    else:
+        name, suite, rows = "dataset", _Suite(columns, table=False), _stored_rows(source)
+    for line, row in rows:
+        try:
+            scenario = suite.add(row, line)
+        except ConfigError as error:
+            raise ConfigError(f"{name}:{line}: {error}") from None
+        yield scenario
+    if not suite.lines:
+        raise ConfigError(f"{name}: the suite has no case. Add a row with an `input`.")
+    for key, header in columns.items():
+        if fold_key(header) not in suite.mapped_keys:
+            raise ConfigError(
+                f"{name}: `columns` takes {key} from {header!r}, which no row has."
+                + did_you_mean(header, suite.first_keys)
+            )
+    if suite.derived:
+        warnings.warn(
+            f"{name}: {suite.derived} of {len(suite.lines)} cases have no `id`, so theirs come "
+            "from their content. Give them ids to follow a case through edits.",
+            stacklevel=2,
+        )
+
+
+def _stored_rows(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:
+    if hasattr(rows, "columns") and hasattr(rows, "to_dict"):
+        raise ConfigError("dataset: pass a data frame as its rows: `frame.to_dict('records')`.")
+    if isinstance(rows, Mapping | bytes) or not isinstance(rows, Iterable):
+        raise ConfigError(
+            f"dataset: expected a file path or a list of rows, not a {type(rows).__name__}."
+        )
+    for number, row in enumerate(rows, 1):
+        try:
+            stored = load_json(dump_json(row))
+        except NotJson as error:
+            raise ConfigError(f"dataset:{number}: {error}.") from None
+        if type(stored) is not dict:
+            raise ConfigError(
+                f"dataset:{number}: each row must be a mapping such as {{'input': ...}}, "
+                f"not a {type(row).__name__}."
+            )
+        if stored:
+            yield number, stored
+
+
+class _Suite:
+    """What must be remembered of earlier rows to check the next."""
+
+    def __init__(self, columns: Mapping[str, str], *, table: bool) -> None:
+        self.lines: dict[str, int] = {}
+        self.derived = 0
+        self.first_keys: tuple[str, ...] = ()
+        self.mapped_keys: set[str] = set()
+        self._columns = column_places(columns)
+        self._table = table
+        self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._copies: dict[str, int] = {}
+        self._first_absent: tuple[bool, ...] | None = None
+        Scenario.model_rebuild()
+        self._validate = Scenario.__pydantic_validator__.validate_python
+
+    def add(self, row: dict[str, Any], line: int) -> Scenario:
+        keys = tuple(row)
+        fields = (self._layouts.get(keys) or self._new_layout(keys)).arrange(row)
+        get = fields.get
+        if get("input") is None:
+            raise ConfigError("`input` is empty. Give the case an input, or remove the row.")
+        if "metadata" in fields and type(fields["metadata"]) is not dict:
+            fields["metadata"] = metadata_object(fields["metadata"], table=self._table)
+        absent = (get("group_id") is None, get("time_order") is None, get("initial_state") is None)
+        if absent != self._first_absent:
+            self._check_all_or_none(absent)
+        if not all(absent):
+            self._read_structure(fields)
+        case_id = get("id")
+        case_id = self._derive_id(fields) if case_id is None else self._name("id", case_id)
+        if case_id in self.lines:
+            raise ConfigError(
+                f"the id {case_id!r} is also on line {self.lines[case_id]}. Ids must be unique."
+            )
+        self.lines[case_id] = line
+        fields["id"] = case_id
+        if self._table:
+            fields["from_table"] = True
+        scenario: Scenario = self._validate(fields)
+        return scenario
+
+    def _new_layout(self, keys: tuple[str, ...]) -> Layout:
+        if len(self._layouts) == _MAX_LAYOUTS:
+            self._layouts.clear()
+        self.first_keys = self.first_keys or keys
+        self.mapped_keys |= self._columns.keys() & map(fold_key, keys)
+        layout = self._layouts[keys] = Layout(keys, self._columns, table=self._table)
+        return layout
+
+    def _check_all_or_none(self, absent: tuple[bool, ...]) -> None:
+        self._first_absent = self._first_absent or absent
+        for field, first, now in zip(_ALL_OR_NONE, self._first_absent, absent, strict=True):
+            if first != now:
+                state = "lacks" if now else "has"
+                raise ConfigError(
+                    f"the row {state} `{field}`, unlike the first. Give it on every row or on none."
+                )
+
+    def _read_structure(self, fields: dict[str, Any]) -> None:
+        for field in ("group_id", "time_order"):
+            if fields.get(field) is not None:
+                fields[field] = self._name(field, fields[field])
+        if not isinstance(fields.get("initial_state"), dict | None):
+            raise ConfigError("`initial_state` must be an object (in a table: dotted headers).")
+
+    def _name(self, field: str, value: Any) -> str:
+        if type(value) is str and (stripped := value.strip()):
+            return stripped if self._table else value
+        if type(value) is int:
+            return str(value)
+        raise ConfigError(f"`{field}` must be non-empty text or a whole number, not {value!r:.60}.")
+
+    def _derive_id(self, fields: dict[str, Any]) -> str:
+        """Identical rows are separate cases, so each further copy also hashes its number."""
+        self.derived += 1
+        content = canonical_json([fields.get(field, empty) for field, empty in _CONTENT])
+        first = _short_hash(content)
+        if first not in self.lines:
+            return first
+        copy = self._copies[first] = self._copies.get(first, 0) + 1
+        return _short_hash(b"%s %d" % (content, copy))
+
+
+def _short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
