@@ -1,0 +1,158 @@
+"""How well scores rank positive cases above negative ones."""
+
+import math
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from . import _binomial
+from ._inputs import Floats, one_sided, vector, verdict_vector
+from ._results import Interval
+from ._roots import last_rejected
+from ._units import Units
+from ._wealth import WealthTest
+
+_MOST_PAIRS = 2_000_000
+_MOST_THRESHOLDS = 400
+
+
+def roc_auc_interval(labels: ArrayLike, scores: ArrayLike, *, level: float = 0.95) -> Interval:
+    """ROC AUC (ties count half), with the Hoeffding–Bentkus bound for a two-sample U-statistic.
+
+    `labels` are 1 or 0. A case with a NaN label or score is left out and counted as missing.
+    """
+    alpha = one_sided(level)
+    split = _Split(labels, scores)
+    if not split.pairs:
+        return split.interval("auc_hoeffding_bentkus@1", level)
+    auc = _auc(split.positive[0], split.negative[0])
+    lower = _hoeffding_bentkus(auc, split.pairs, alpha)
+    upper = 1 - _hoeffding_bentkus(1 - auc, split.pairs, alpha)
+    return split.interval("auc_hoeffding_bentkus@1", level, auc, lower, upper)
+
+
+def roc_auc_difference_interval(
+    labels: ArrayLike, candidate: ArrayLike, baseline: ArrayLike, *, level: float = 0.95
+) -> Interval:
+    """Candidate minus baseline ROC AUC on the same cases. See `roc_auc_interval`.
+
+    Any matching of positives with negatives gives independent differences to bet on. By Jensen's
+    inequality (Hoeffding's argument for U-statistics) the log wealth may be averaged over
+    matchings, which removes the luck of any one.
+    """
+    alpha = one_sided(level)
+    split = _Split(labels, candidate, baseline)
+    if not split.pairs:
+        return split.interval("auc_difference_wealth@1", level)
+    new, old = (_auc(*scores) for scores in zip(split.positive, split.negative, strict=True))
+    counts = split.pairs * _order_changes(split.positive, split.negative)
+    changes, test = np.linspace(0, 1, counts.size), WealthTest(split.pairs)
+    lower = 2 * Units(changes, counts).lower_bound(alpha, test) - 1
+    upper = 1 - 2 * Units(1 - changes, counts).lower_bound(alpha, test)
+    return split.interval("auc_difference_wealth@1", level, new - old, lower, upper)
+
+
+def average_precision_interval(
+    labels: ArrayLike, scores: ArrayLike, *, level: float = 0.95
+) -> Interval:
+    """Average precision, bounded by an envelope of the whole curve. See `roc_auc_interval`.
+
+    Recall and the false positive rate at a grid of thresholds, and the share of positives, get
+    Clopper–Pearson bounds that hold together (Bonferroni). This is valid with ties, but wide.
+    """
+    alpha = one_sided(level)
+    split = _Split(labels, scores)
+    if not split.pairs:
+        return split.interval("average_precision_envelope@1", level)
+    positive, negative = np.sort(split.positive[0]), np.sort(split.negative[0])
+    hits = positive.size - np.searchsorted(positive, positive)
+    alarms = negative.size - np.searchsorted(negative, positive)
+    estimate = float(np.mean(hits / (hits + alarms)))
+
+    steps = min(positive.size, 2 * math.isqrt(positive.size), _MOST_THRESHOLDS)
+    ranks = np.arange(1, steps + 1) * positive.size // steps
+    alarms = alarms[positive.size - ranks]
+    each, cases = alpha / (2 * steps + 1), positive.size + negative.size
+    low, high = np.vectorize(_binomial.lower_bound), np.vectorize(_binomial.upper_bound)
+
+    # Up to each threshold's lowest recall, false positives are at most that threshold's highest.
+    share = _binomial.lower_bound(positive.size, cases, each)
+    recall = np.r_[0, low(ranks, positive.size, each), 1]
+    noise = np.r_[high(alarms, negative.size, each), 1] * (1 - share) / share
+    lower = 1 - noise @ np.log((recall[1:] + noise) / (recall[:-1] + noise))
+
+    # Between two thresholds, precision is at most the later recall against the earlier noise.
+    share = _binomial.upper_bound(positive.size, cases, each)
+    recall = np.r_[0, high(ranks - 1, positive.size, each), 1]
+    noise = np.r_[0, low(alarms, negative.size, each)] * (1 - share) / share
+    precision = np.maximum.accumulate((recall[1:] / (recall[1:] + noise))[::-1])[::-1]
+    upper = min(1.0, float(precision @ np.diff(recall)))
+    return split.interval("average_precision_envelope@1", level, estimate, float(lower), upper)
+
+
+class _Split:
+    """The complete cases by class, with one row per system."""
+
+    def __init__(self, labels: ArrayLike, *systems: ArrayLike) -> None:
+        truth = verdict_vector("labels", labels)
+        scores = np.stack([vector("scores", system, truth.size) for system in systems])
+        scored = ~np.isnan(scores).any(axis=0)
+        self.positive: Floats = scores.compress(scored & (truth == 1), axis=1)
+        self.negative: Floats = scores.compress(scored & (truth == 0), axis=1)
+        sizes = self.positive.shape[1], self.negative.shape[1]
+        self.pairs, self.observed, self.missing = min(sizes), sum(sizes), truth.size - sum(sizes)
+
+    def interval(
+        self,
+        method: str,
+        level: float,
+        estimate: float | None = None,
+        lower: float | None = None,
+        upper: float | None = None,
+    ) -> Interval:
+        dropped = ("missing_completely_at_random",) if self.missing else ()
+        return Interval(
+            estimate=estimate,
+            lower=lower,
+            upper=upper,
+            level=level,
+            method=method,
+            n_observed=self.observed,
+            n_missing=self.missing,
+            assumptions=("independent_cases", *dropped),
+        )
+
+
+def _auc(positive: Floats, negative: Floats) -> float:
+    positive, negative = np.sort(positive), np.sort(negative)
+    beaten = np.searchsorted(negative, positive) + np.searchsorted(negative, positive, "right")
+    return float(beaten.sum() / (2 * positive.size * negative.size))
+
+
+def _hoeffding_bentkus(mean: float, pairs: int, alpha: float) -> float:
+    """Both inequalities bound the same tail, so the better of the two is valid."""
+
+    def hoeffding(null: float) -> float:
+        entropy = scipy.special.rel_entr([mean, 1 - mean], [null, 1 - null]).sum()
+        return math.exp(-pairs * entropy)
+
+    bentkus = _binomial.lower_bound(math.floor(mean * pairs), pairs, alpha / math.e)
+    return last_rejected(hoeffding, alpha, bentkus, mean)
+
+
+def _order_changes(positive: Floats, negative: Floats) -> Floats:
+    """The share of positive-negative pairs whose credit moves by -1, -1/2, 0, 1/2 and 1.
+
+    All pairs are used where they are few, and otherwise evenly spaced matchings of a fixed shuffle.
+    """
+    few, many = (positive, negative) if positive.size <= negative.size else (-negative, -positive)
+    pairs, others = few.shape[1], many.shape[1]
+    matchings = min(others, max(1, _MOST_PAIRS // pairs))
+    shifts = np.arange(matchings) * others // matchings
+    shuffled = np.random.default_rng(0).permutation(others)
+    partner = shuffled.take(shifts[:, None] + np.arange(pairs), mode="wrap")
+    new, old = (
+        np.sign(own - other[partner]).astype(np.int8) for own, other in zip(few, many, strict=True)
+    )
+    return np.bincount((new - old + 2).ravel(), minlength=5) / partner.size

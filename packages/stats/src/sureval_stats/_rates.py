@@ -1,0 +1,34 @@
+"""One pass rate at a fixed size."""
+
+from . import _binomial
+from ._inputs import check_counts, check_share, one_sided
+from ._results import CLOPPER_PEARSON, Interval, PValues, independent_cases
+
+
+def rate_interval(passed: int, failed: int, missing: int = 0, *, level: float = 0.95) -> Interval:
+    """Clopper–Pearson, with missing cases failing for the lower bound and passing for the upper."""
+    alpha = one_sided(level)
+    check_counts(passed=passed, failed=failed, missing=missing)
+    observed = int(passed + failed)
+    cases = observed + missing
+    return Interval(
+        estimate=int(passed) / observed if observed else None,
+        lower=_binomial.lower_bound(passed, cases, alpha) if observed else None,
+        upper=_binomial.upper_bound(passed + missing, cases, alpha) if observed else None,
+        level=level,
+        method=CLOPPER_PEARSON,
+        n_observed=observed,
+        n_missing=int(missing),
+        assumptions=independent_cases(missing),
+    )
+
+
+def rate_p_values(passed: int, failed: int, missing: int = 0, *, null: float) -> PValues:
+    """The exact binomial tests of the rate `null` that `rate_interval` inverts."""
+    check_counts(passed=passed, failed=failed, missing=missing)
+    check_share("null", null)
+    cases = passed + failed + missing
+    return PValues(
+        above=_binomial.at_least(passed, cases, null),
+        below=_binomial.at_most(passed + missing, cases, null),
+    )
