@@ -1,0 +1,11 @@
+"""Evaluators that need no model. Users import them from `sureval_core.evaluators`."""
+
+from typing import TYPE_CHECKING
+
+from sureval_protocols import lazy_exports
+
+if TYPE_CHECKING:
+    from ._block import PredictiveBlock as PredictiveBlock
+    from ._tables import predictive_tables as predictive_tables
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__name__)

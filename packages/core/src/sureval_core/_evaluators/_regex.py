@@ -1,0 +1,44 @@
+"""A pattern that the output must, or must not, contain."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Literal
+
+from sureval_protocols import ABSENT, BaseEvaluator, Case, ConfigError, Name, Verdict, at_path
+
+from ._values import absent_field, texts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regex(BaseEvaluator):
+    """Passes when a search finds the pattern; with `pass_if="no_match"`, when it does not."""
+
+    type: ClassVar[str] = "regex"
+    pattern: Name
+    field: Name | None = None
+    pass_if: Literal["match", "no_match"] = "match"
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    def check(self) -> None:
+        try:
+            _ = self._compiled
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ConfigError(
+                f"{self.criterion}: pattern: not a valid regular expression: {error}."
+            ) from None
+
+    def traits(self) -> dict[str, Any]:
+        return {"reads": ("output",)}
+
+    def evaluate(self, case: Case) -> Verdict:
+        value = at_path(case.output, self.field)
+        wanted = self.pass_if == "match"
+        if isinstance(value, str):
+            return (self._compiled.search(value) is not None) == wanted
+        if value is ABSENT or (value is None and not wanted):
+            return absent_field(self.field)
+        return any(map(self._compiled.search, texts(value))) == wanted
