@@ -1,0 +1,79 @@
+"""Calls, repeats and routes, read off a stored trajectory: plain JSON that is already valid."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sureval_protocols import dump_json, load_json
+
+TRAJECTORY = "agent_trajectory/v1"
+TRAJECTORY_NAME = "agent_trajectory"
+
+Payload = dict[str, Any]
+
+
+def calls_of(trajectory: Payload) -> list[Payload]:
+    return [step for step in trajectory["steps"] if step["kind"] == "tool_call"]
+
+
+def tools_called(trajectory: Payload) -> list[str]:
+    return [step["tool_name"] for step in trajectory["steps"] if step["kind"] == "tool_call"]
+
+
+def stored_form(value: Any) -> Any:
+    """A private copy of a value, as it would come back from the store."""
+    return load_json(dump_json(value))
+
+
+def same_arguments(a: Any, b: Any) -> bool:
+    """Equal as JSON: key order and `1` against `1.0` do not matter, and none at all is `{}`."""
+    if a is None or b is None:
+        return a in (None, {}) and b in (None, {})
+    return a == b and _bools_agree(a, b)
+
+
+def _bools_agree(a: Any, b: Any) -> bool:
+    # Python holds that True == 1, and JSON does not.
+    if isinstance(a, dict):
+        return all(_bools_agree(value, b[key]) for key, value in a.items())
+    if isinstance(a, list):
+        return all(map(_bools_agree, a, b))
+    return isinstance(a, bool) == isinstance(b, bool)
+
+
+def same_call(a: Payload, b: Payload) -> bool:
+    return a["tool_name"] == b["tool_name"] and same_arguments(a["arguments"], b["arguments"])
+
+
+def longest_repeat(trajectory: Payload) -> tuple[int, Payload | None]:
+    """The length of the longest run of the same call, and that run's last call."""
+    longest = length = 0
+    repeated = previous = None
+    for call in calls_of(trajectory):
+        length = length + 1 if previous and same_call(call, previous) else 1
+        if length > longest:
+            longest, repeated = length, call
+        previous = call
+    return longest, repeated
+
+
+def names_agents(trajectory: Payload) -> bool:
+    steps = trajectory["steps"]
+    return bool(steps) and steps[0]["agent"] is not None
+
+
+def route_of(trajectory: Payload) -> list[str]:
+    """The agents in the order in which they held the case."""
+    route: list[str] = []
+    for step in trajectory["steps"]:
+        for agent in step["agent"], step["to_agent"]:
+            if agent is not None and (not route or route[-1] != agent):
+                route.append(agent)
+    return route
+
+
+def first_divergence(declared: Sequence[str], seen: Sequence[str]) -> int | None:
+    """The first place, from 0, at which the lists differ or one of them ends."""
+    if declared == seen:
+        return None
+    differing = (place for place, (a, b) in enumerate(zip(declared, seen, strict=False)) if a != b)
+    return next(differing, min(len(declared), len(seen)))
