@@ -1,9 +1,12 @@
 """Means over cases, and over the repeats of each case."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic
+
+from pydantic import Field
 
 from sureval_reporting._cases import (
     InputsT,
@@ -27,23 +30,23 @@ class ReportCaseAggregate(Model):
     assertions: float | None
     task_duration: Float
     total_duration: Float
+    # How many NaN or infinite values each mean leaves out: `{"scores.similarity": 2}`.
+    non_finite: dict[Text, int] = Field(default={}, exclude_if=lambda counts: not counts)
 
     @staticmethod
     def average(cases: Sequence[ReportCase]) -> "ReportCaseAggregate":
-        """Average each name over the cases that have it; pool all assertions."""
+        """Average each name over the cases that have a finite value for it; pool all assertions."""
         verdicts = [result.value for case in cases for result in case.assertions.values()]
         labels = _by_name((n, r.value) for case in cases for n, r in case.labels.items())
-        return ReportCaseAggregate(
-            name="Averages",
-            scores=_means((n, r.value) for case in cases for n, r in case.scores.items()),
+        scores = _by_name((n, r.value) for case in cases for n, r in case.scores.items())
+        return _aggregate(
+            cases,
+            scores=scores,
             labels={
                 name: {value: count / len(values) for value, count in Counter(values).items()}
                 for name, values in labels.items()
             },
-            metrics=_means(item for case in cases for item in case.metrics.items()),
-            assertions=mean(verdicts) if verdicts else None,
-            task_duration=mean([case.task_duration for case in cases]),
-            total_duration=mean([case.total_duration for case in cases]),
+            assertions=verdicts,
         )
 
     @staticmethod
@@ -53,15 +56,15 @@ class ReportCaseAggregate(Model):
         """Average each name over the aggregates that have it, all with the same weight."""
         rates = [each.assertions for each in aggregates if each.assertions is not None]
         labels = _by_name(item for each in aggregates for item in each.labels.items())
-        return ReportCaseAggregate(
-            name="Averages",
-            scores=_means(item for each in aggregates for item in each.scores.items()),
+        average = _aggregate(
+            aggregates,
+            scores=_by_name(item for each in aggregates for item in each.scores.items()),
             labels={name: _mean_shares(shares) for name, shares in labels.items()},
-            metrics=_means(item for each in aggregates for item in each.metrics.items()),
-            assertions=mean(rates) if rates else None,
-            task_duration=mean([each.task_duration for each in aggregates]),
-            total_duration=mean([each.total_duration for each in aggregates]),
+            assertions=rates,
         )
+        left_out = _by_name(item for each in aggregates for item in each.non_finite.items())
+        average.non_finite |= {name: sum(counts) for name, counts in left_out.items()}
+        return average
 
 
 @dataclass(kw_only=True)
@@ -125,8 +128,32 @@ def _by_name(items: Iterable[tuple[str, T]]) -> dict[str, list[T]]:
     return collected
 
 
-def _means(items: Iterable[tuple[str, float]]) -> dict[str, float]:
-    return {name: mean(values) for name, values in _by_name(items).items()}
+def _aggregate(
+    items: Sequence[ReportCase] | Sequence[ReportCaseAggregate],
+    *,
+    scores: dict[str, list[float]],
+    labels: dict[str, dict[str, float]],
+    assertions: Sequence[float],
+) -> ReportCaseAggregate:
+    non_finite = {}
+
+    def finite_mean(name: str, values: list[float]) -> float:
+        finite = list(filter(math.isfinite, values))
+        if len(finite) < len(values):
+            non_finite[name] = len(values) - len(finite)
+        return mean(finite) if finite or not values else math.nan
+
+    metrics = _by_name(metric for item in items for metric in item.metrics.items())
+    return ReportCaseAggregate(
+        name="Averages",
+        scores={name: finite_mean(f"scores.{name}", each) for name, each in scores.items()},
+        labels=labels,
+        metrics={name: finite_mean(f"metrics.{name}", each) for name, each in metrics.items()},
+        assertions=mean(assertions) if assertions else None,
+        task_duration=finite_mean("durations.task", [item.task_duration for item in items]),
+        total_duration=finite_mean("durations.total", [item.total_duration for item in items]),
+        non_finite=non_finite,
+    )
 
 
 def _mean_shares(shares: list[dict[str, float]]) -> dict[str, float]:

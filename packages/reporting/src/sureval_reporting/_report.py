@@ -1,7 +1,11 @@
 """A whole evaluation: its cases, failures and analyses."""
 
+import io
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Generic, Unpack
+
+from rich.console import Console
+from rich.table import Table
 
 from sureval_reporting._averages import (
     ReportCaseAggregate,
@@ -18,7 +22,10 @@ from sureval_reporting._cases import (
     ReportCase,
     ReportCaseFailure,
 )
+from sureval_reporting._config import PrintOptions, RenderValueConfig, TableOptions
+from sureval_reporting._criteria import unmet_criteria
 from sureval_reporting._fields import Attributes, Text
+from sureval_reporting._printing import check_options, print_report, renderer_for
 from sureval_reporting.analyses import ReportAnalysis
 
 
@@ -44,3 +51,91 @@ class EvaluationReport(Generic[InputsT, OutputT, MetadataT]):
     def averages(self) -> ReportCaseAggregate | None:
         """Means over the cases that produced an output, or `None` if none did."""
         return average_runs([*self.cases, *self.failures])
+
+    def print(
+        self,
+        width: int | None = None,
+        baseline: "EvaluationReport[InputsT, OutputT, MetadataT] | None" = None,
+        *,
+        console: Console | None = None,
+        **options: Unpack[PrintOptions],
+    ) -> None:
+        """Print the report, or its diff against `baseline`. A `console` brings its own width."""
+        print_report(self, baseline, console or Console(width=width), options)
+
+    def render(
+        self,
+        width: int | None = None,
+        baseline: "EvaluationReport[InputsT, OutputT, MetadataT] | None" = None,
+        **options: Unpack[PrintOptions],
+    ) -> str:
+        """What `print` writes, as plain text."""
+        out = io.StringIO()
+        console = Console(
+            file=out, width=width, color_system=None, force_terminal=False, force_jupyter=False
+        )
+        print_report(self, baseline, console, options)
+        return out.getvalue()
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def console_table(
+        self,
+        baseline: "EvaluationReport[InputsT, OutputT, MetadataT] | None" = None,
+        *,
+        with_title: bool = True,
+        ascii_only: bool = False,
+        **options: Unpack[TableOptions],
+    ) -> Table:
+        """The main table, or the diff table against `baseline`."""
+        check_options(options, TableOptions)
+        renderer = renderer_for(**options, ascii_only=ascii_only)
+        if baseline is None:
+            return renderer.build_table(self, with_title=with_title)
+        return renderer.build_diff_table(self, baseline, with_title=with_title)
+
+    def failures_table(
+        self,
+        *,
+        include_input: bool = False,
+        include_metadata: bool = False,
+        include_expected_output: bool = False,
+        include_error_message: bool = True,
+        include_error_stacktrace: bool = True,
+        input_config: RenderValueConfig | None = None,
+        metadata_config: RenderValueConfig | None = None,
+    ) -> Table:
+        """The table of the runs that crashed."""
+        return renderer_for(
+            include_input=include_input,
+            include_metadata=include_metadata,
+            include_expected_output=include_expected_output,
+            include_error_message=include_error_message,
+            include_error_stacktrace=include_error_stacktrace,
+            input_config=input_config,
+            metadata_config=metadata_config,
+        ).build_failures_table(self)
+
+    def assert_passed(
+        self,
+        *,
+        min_assertion_pass_rate: float | None = 1.0,
+        require_assertions: bool = True,
+        fail_on_task_failures: bool = True,
+        fail_on_evaluator_failures: bool = True,
+        fail_on_report_evaluator_failures: bool = True,
+        include_reasons: bool = True,
+    ) -> None:
+        """Raise an `AssertionError` that lists every criterion the report does not meet."""
+        message = unmet_criteria(
+            self,
+            min_rate=min_assertion_pass_rate,
+            require_assertions=require_assertions,
+            task_failures=fail_on_task_failures,
+            evaluator_failures=fail_on_evaluator_failures,
+            report_evaluator_failures=fail_on_report_evaluator_failures,
+            include_reasons=include_reasons,
+        )
+        if message:
+            raise AssertionError(message)
