@@ -1,0 +1,17 @@
+"""Views of stored runs, comparisons and diagnoses. They display decisions and never make one."""
+
+from typing import TYPE_CHECKING
+
+from sureval_protocols import lazy_exports
+
+if TYPE_CHECKING:
+    from ._gate_text import explain_gate as explain_gate, print_gate as print_gate
+    from ._inspect import print_case as print_case, print_failures as print_failures
+    from ._junit import to_junit as to_junit
+    from ._markdown import to_markdown as to_markdown
+    from ._report import to_report as to_report
+    from ._subject import Subject as Subject
+    from ._terminal import print_report as print_report
+    from ._verdict import Verdict as Verdict, verdict_of as verdict_of
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__name__)

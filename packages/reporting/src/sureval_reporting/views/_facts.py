@@ -1,0 +1,69 @@
+"""What a run was, what it reused and what it cost, as labelled lines."""
+
+from sureval_protocols import EarlyStopping, Run, StoredRun
+from sureval_reporting._text import counted
+from sureval_reporting.render_numbers import default_render_duration
+
+from ._figures import dollars
+
+
+def status_of(run: Run) -> str:
+    return f"{run.id} [{run.status}/{run.completeness}]"
+
+
+def suite_text(stored: StoredRun) -> str:
+    suite, run = stored.suite, stored.run
+    parts = [counted(suite.scenario_count, "case")]
+    if suite.distinct_inputs < suite.scenario_count:
+        parts.append(counted(suite.distinct_inputs, "distinct input"))
+    if run.replicates > 1:
+        parts.append(f"{run.replicates} replicates each")
+    return f"{suite.source} ({', '.join(parts)})"
+
+
+def facts_of(run: Run) -> list[tuple[str, str]]:
+    facts = [("Early stopping", _early_stopping(run.early_stopping))]
+    facts += [("Cache", _cache(run)), ("Spent", _spend(run))]
+    facts += [("Note", note) for note in run.notes]
+    return [(label, text) for label, text in facts if text]
+
+
+def _cache(run: Run) -> str:
+    counts = run.cache_counts
+    parts = []
+    for stage in ("execution", "judgment", "retrieve", "generate"):
+        hits, misses = getattr(counts, f"{stage}_hits"), getattr(counts, f"{stage}_misses")
+        if hits or misses or stage in ("execution", "judgment"):
+            parts.append(f"{stage} {hits} hit/{misses} miss")
+    return "; ".join(parts)
+
+
+def _spend(run: Run) -> str:
+    spend = run.spend
+    parts = [counted(spend.system_calls, "system call")]
+    if spend.judge_calls:
+        parts.append(counted(spend.judge_calls, "judge call"))
+    if tokens := spend.input_tokens + spend.output_tokens:
+        parts.append(counted(tokens, "token"))
+    if spend.cost_usd and spend.unpriced_calls:
+        unpriced = counted(spend.unpriced_calls, "call")
+        parts.append(f"at least {dollars(spend.cost_usd)} ({unpriced} unpriced)")
+    elif spend.cost_usd:
+        parts.append(dollars(spend.cost_usd))
+    if run.duration_s is not None:
+        parts.append(default_render_duration(run.duration_s))
+    return ", ".join(parts)
+
+
+def _early_stopping(early: EarlyStopping | None) -> str:
+    if early is None:
+        return ""
+    if early.disabled_reasons:
+        return f"the whole suite had to run ({', '.join(early.disabled_reasons)})"
+    if not early.stopped:
+        return f"ran {early.cases_run} of {early.total_cases} cases" if early.enabled else ""
+    money = f" and about {dollars(early.cost_saved_usd)}" if early.cost_saved_usd else ""
+    return (
+        f"decided after {early.cases_run} of {early.total_cases} cases, "
+        f"which saved {counted(early.calls_saved, 'call')}{money}"
+    )

@@ -1,0 +1,128 @@
+"""Estimates, slices and money in the words that every view uses."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from sureval_protocols import (
+    Difference,
+    Estimate,
+    MetricResult,
+    PartialEstimate,
+    StoredComparison,
+)
+from sureval_reporting._text import counted
+from sureval_reporting.render_numbers import default_render_number, default_render_percentage
+
+E = TypeVar("E", bound=Estimate)
+
+
+def estimate_text(estimate: Estimate | None) -> str:
+    """The estimate ignores missing cases, so it never appears without their number."""
+    if estimate is None:
+        return "not measured"
+    missing = f" ({estimate.n_missing:,} missing)" if estimate.n_missing else ""
+    return estimate.display.estimate + missing
+
+
+def with_interval(estimate: Estimate) -> str:
+    interval = f" {estimate.display.interval}" if estimate.interval else ""
+    return estimate_text(estimate) + interval
+
+
+def count_text(estimate: Estimate) -> str:
+    parts = estimate.display.denominator.split(" · ")
+    parts = [part for part in parts if part not in ("0 missing", "0 excluded")]
+    if estimate.n_clusters:
+        parts.append(counted(estimate.n_clusters, "group"))
+    return " · ".join(parts)
+
+
+def slice_name(scope: str) -> str:
+    """`language=de` for `slice/metadata.language=de`; empty for the whole suite."""
+    if not scope.startswith("slice/"):
+        return ""
+    return scope.removeprefix("slice/").removeprefix("metadata.")
+
+
+def metric_name(metric: str, scope: str) -> str:
+    return f"{metric} on {name}" if (name := slice_name(scope)) else metric
+
+
+def by_scope(estimates: Iterable[E]) -> dict[tuple[str, str], E]:
+    return {(estimate.metric, estimate.scope): estimate for estimate in estimates}
+
+
+def worst_first(estimates: Sequence[E]) -> dict[str, list[E]]:
+    """The slices of each metric. One too small for an interval comes after those that have one."""
+
+    def rank(each: Estimate) -> tuple[bool, bool, float]:
+        value = (each.estimate or 0.0) * (-1 if each.lower_is_better else 1)
+        return not (isinstance(each, Difference) and each.worse), each.interval is None, value
+
+    slices: dict[str, list[E]] = {}
+    for each in estimates:
+        if slice_name(each.scope) and each.n_eligible:
+            slices.setdefault(each.metric, []).append(each)
+    return {metric: sorted(group, key=rank) for metric, group in slices.items()}
+
+
+def slice_mark(estimate: Estimate) -> str:
+    if isinstance(estimate, Difference):
+        return "worse" if estimate.worse else ""
+    return "stands out" if estimate.fdr_marked else ""
+
+
+class Sides:
+    """The two runs' own estimates behind each difference."""
+
+    def __init__(self, subject: StoredComparison) -> None:
+        runs = subject.baseline.run, subject.candidate.run
+        self._sides = [by_scope((*run.metrics, *run.slice_metrics)) for run in runs]
+
+    def __call__(self, difference: Difference) -> tuple[MetricResult | None, MetricResult | None]:
+        key = difference.metric, difference.scope
+        return self._sides[0].get(key), self._sides[1].get(key)
+
+
+def remarks(metric: Estimate) -> list[str]:
+    """What a reader must know before trusting this figure."""
+    lines = []
+    if metric.unsupported_reasons:
+        lines.append(f"No interval: {', '.join(metric.unsupported_reasons)}.")
+    if metric.approximate:
+        lines.append("The interval is approximate.")
+    if metric.exclusions:
+        reasons = ", ".join(f"{each.count:,} {each.reason}" for each in metric.exclusions)
+        lines.append(f"Excluded: {reasons}.")
+    if isinstance(metric, MetricResult) and metric.n_flaky:
+        lines.append(f"Flaky: {counted(metric.n_flaky, 'case')} with mixed verdicts.")
+    if isinstance(metric, MetricResult) and metric.ppi:
+        lines.append(
+            f"Corrected by {counted(metric.ppi.n_labelled, 'label')}. "
+            f"Judge alone: {_partial(metric.ppi.judge_only)}; "
+            f"labels alone: {_partial(metric.ppi.human_only)}. Neither decides."
+        )
+    return lines
+
+
+def _partial(part: PartialEstimate) -> str:
+    if part.estimate is None:
+        return "not measured"
+    text = default_render_percentage(part.estimate)
+    if part.n_missing:
+        text += f" ({part.n_missing:,} missing)"
+    if part.interval and part.interval.lower is not None and part.interval.upper is not None:
+        # Bounds round outward, like those that the engine prints.
+        lower = default_render_percentage(part.interval.lower * 1000 // 1 / 1000)
+        upper = default_render_percentage(-(-part.interval.upper * 1000 // 1) / 1000)
+        text += f" [{lower}, {upper}]"
+    return text
+
+
+def dollars(amount: float) -> str:
+    return f"${default_render_number(amount)}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+def first_few(names: Sequence[str], limit: int) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

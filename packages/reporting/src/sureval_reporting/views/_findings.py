@@ -1,0 +1,148 @@
+"""A diagnosis in words: how the failures divide, and what to try next."""
+
+from dataclasses import dataclass
+
+from sureval_protocols import CaseDiagnosis, DiagnosisReport, Experiment, FailureLabel
+from sureval_reporting._text import counted
+
+from ._verdict import NextStep
+
+_LABELS = {
+    FailureLabel.RETRIEVAL_MISS: ("Retrieval miss", "the relevant passage was never retrieved"),
+    FailureLabel.RANKED_OUT: ("Ranked out", "the relevant passage was ranked below top_k"),
+    FailureLabel.CONTEXT_ASSEMBLY_LOSS: (
+        "Lost in assembly",
+        "the token budget dropped the relevant passage",
+    ),
+    FailureLabel.GENERATION_FAILURE: ("Generation", "the answer is wrong even with gold context"),
+    FailureLabel.STEP_UNNECESSARY: ("Not needed", "the agent succeeds without the step"),
+    FailureLabel.STEP_NEEDED: ("Needed", "the agent fails without the step"),
+    FailureLabel.UNRESOLVED: ("Unresolved", "the experiment gave no evidence"),
+}
+_CHANGES = {
+    "depth": "retrieve more candidates (depth)",
+    "index_configuration": "change how the index is built",
+    "token_budget": "raise token_budget",
+    "smaller_chunks": "use smaller chunks",
+    "prompt_or_model": "change the prompt or the model",
+}
+_ASSUMPTIONS = {
+    "generation_deterministic": "No control ran, so a recovery may be run-to-run noise.",
+    "criterion_evaluator_unvalidated": "The evaluator has not been checked against labels.",
+}
+
+
+@dataclass(frozen=True)
+class Share:
+    label: FailureLabel
+    name: str
+    meaning: str
+    count: int
+    fraction: float
+
+
+@dataclass(frozen=True)
+class Findings:
+    opening: str
+    cause: str
+    shares: list[Share]
+    notes: list[str]
+    next_steps: list[NextStep]
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.opening}: {self.cause}."
+
+
+def is_replay(report: DiagnosisReport) -> bool:
+    return report.criterion is None
+
+
+def label_name(label: FailureLabel) -> str:
+    return _LABELS[label][0]
+
+
+def finding_text(case: CaseDiagnosis) -> str:
+    rank = f", best relevant rank {case.best_relevant_position}"
+    confirmed = ", confirmed by the experiment" if case.strength == "replay_confirmed" else ""
+    return f"{case.label} ({case.reason}{rank if case.best_relevant_position else ''}{confirmed})"
+
+
+def findings_of(report: DiagnosisReport) -> Findings:
+    total = sum(report.counts.values())
+    shares = [
+        Share(label, *words, count := report.counts.get(label, 0), count / (total or 1))
+        for label, words in _LABELS.items()
+        if label == FailureLabel.UNRESOLVED or label.startswith("STEP_") == is_replay(report)
+    ]
+    notes = [_ASSUMPTIONS[name] for name in report.assumptions if name in _ASSUMPTIONS]
+    notes += [
+        f"Left out: {counted(each.count, 'case')} ({each.reason})."
+        for each in report.selection.excluded
+        if each.count
+    ]
+    notes += [
+        f"Hypothesis: {each.factor} explains {each.cases} of {each.of} {each.among} cases."
+        for each in report.recommendations
+    ]
+    if is_replay(report):
+        return Findings("Replay", _replay_cause(report, total), shares, notes, _steps(report))
+    notes.insert(
+        0,
+        f"Of {report.selected} selected, {report.recovered} recovered, {report.control_passed} "
+        f"passed unchanged and {report.missing} had no verdict. Counts describe these cases only.",
+    )
+    return Findings("Diagnosis", _rag_cause(report, shares), shares, notes, _steps(report))
+
+
+def _replay_cause(report: DiagnosisReport, total: int) -> str:
+    needless = [case for case in report.cases if case.label == FailureLabel.STEP_UNNECESSARY]
+    if not needless:
+        return f"no step was shown to be unnecessary, of {total} tried"
+    cases = counted(len({case.scenario_id for case in needless}), "case")
+    verb = "was" if len(needless) == 1 else "were"
+    return f"{len(needless)} of {counted(total, 'step')} tried {verb} not needed, in {cases}"
+
+
+def _rag_cause(report: DiagnosisReport, shares: list[Share]) -> str:
+    failures = f"{counted(report.selected, 'failure')} of {report.criterion}"
+    if not report.selected:
+        return f"no failure of {report.criterion} has gold context to test with"
+    if report.intervention.kind != "gold_context":
+        top_k = report.intervention.params.get("top_k")
+        change = f"top_k={top_k}" if top_k else "the reranker"
+        return f"{change} recovered {report.recovered} of {failures}"
+    largest = max(shares[:-1], key=lambda share: share.count)
+    if not largest.count:
+        reasons = ", ".join(dict.fromkeys(case.reason for case in report.cases))
+        return f"no cause was found for the {failures} ({reasons})"
+    return f"in {largest.count} of {failures}, {largest.meaning}"
+
+
+def _steps(report: DiagnosisReport) -> list[NextStep]:
+    run = report.parent_run_id
+    experiments = [each for advice in report.recommendations for each in advice.experiments]
+    # A top_k experiment runs as printed, so it comes first.
+    experiments.sort(key=lambda each: each.kind != "top_k")
+    steps = [_experiment(report, each) for each in experiments if each.kind not in _CHANGES]
+    if changes := [_CHANGES[each.kind] for each in experiments if each.kind in _CHANGES]:
+        why = f"Try to {' or '.join(changes)}, then compare"
+        steps.append(NextStep.of(why, "run", "--baseline", run))
+    if not is_replay(report) and report.intervention.kind != "gold_context" and report.recovered:
+        why = "Make that change in the project, then compare on the whole suite"
+        steps.append(NextStep.of(why, "run", "--baseline", run))
+    if steps:
+        return steps
+    needless = [case for case in report.cases if case.label == FailureLabel.STEP_UNNECESSARY]
+    if cases := needless or report.cases:
+        return [NextStep.of("Read a case in full", "inspect", run, "--case", cases[0].scenario_id)]
+    return [NextStep.of("Read the failing cases", "inspect", run, "--failures")]
+
+
+def _experiment(report: DiagnosisReport, experiment: Experiment) -> NextStep:
+    start = ("diagnose", report.parent_run_id, "--criterion", str(report.criterion))
+    if experiment.kind == "top_k":
+        why = f"Test whether top_k={experiment.value} recovers them"
+        return NextStep.of(why, *start, "--intervention", "top-k", "--top-k", str(experiment.value))
+    why = "Test a reranker of yours"
+    return NextStep.of(why, *start, "--intervention", "reranker", "--reranker", "MODULE:FUNCTION")

@@ -1,0 +1,65 @@
+"""A gate alone: for `sureval gate`, and for a failing test."""
+
+from typing import TYPE_CHECKING
+
+from ._content import Content
+from ._figures import estimate_text, slice_name
+from ._inspect import write_cases
+from ._rules import most_severe, rules_of
+from ._screen import Screen, marked, screen_on
+from ._subject import Decided, problem_ids, run_of
+from ._terminal import write_gate_line, write_verdict
+from ._verdict import verdict_of
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_RULES = 20
+_CASES = 3
+
+
+def print_gate(
+    subject: Decided,
+    *,
+    evidence: str | None = None,
+    console: "Console | None" = None,
+    stderr: bool = False,
+) -> None:
+    """Print one line per rule, then `Evidence: <evidence>` if it is given, then the gate."""
+    verdict = verdict_of(subject)
+    with screen_on(console, stderr) as screen:
+        for rule in rules_of(subject):
+            decision = rule.decision
+            where = f" [{name}]" if (name := slice_name(decision.scope)) else ""
+            reasons = f" ({', '.join(decision.reasons)})"
+            screen.line(f"{decision.rule_id}{where}: ", marked(decision.state), reasons)
+            if not rule.passed:
+                screen.text(f"{rule.cause}. {rule.advice or ''}", "dim", indent=2)
+        for line in (*(f"Worse: {each}" for each in verdict.worse_slices), *verdict.notes):
+            screen.text(line, "yellow", hang=2)
+        if evidence:
+            screen.text(f"Evidence: {evidence}", hang=2)
+        write_gate_line(screen, verdict)
+
+
+def explain_gate(subject: Decided) -> str:
+    """Why a gate did not allow the release, as plain text for an assertion's message."""
+    verdict, screen = verdict_of(subject), Screen()
+    write_verdict(screen, verdict)
+    write_gate_line(screen, verdict)
+    unmet = [rule for rule in rules_of(subject) if not rule.passed]
+    for rule in most_severe(unmet, _RULES):
+        decision = rule.decision
+        screen.heading(f"{decision.rule_id}: {decision.state} ({', '.join(decision.reasons)})")
+        screen.field("metric", rule.metric)
+        screen.field("bar", rule.bar)
+        screen.field("estimate", estimate_text(rule.estimate))
+        screen.field("interval", rule.interval or "none")
+        screen.field("advice", rule.advice)
+    if len(unmet) > _RULES:
+        screen.heading(f"{len(unmet) - _RULES} more rules did not pass.")
+    if ids := problem_ids(subject) or run_of(subject).failed_ids():
+        screen.heading(f"Failing cases ({min(len(ids), _CASES)} of {len(ids)} shown)")
+        write_cases(screen, subject, ids[:_CASES], Content(limit=200))
+    screen.next_step(verdict.next_step)
+    return str(screen)

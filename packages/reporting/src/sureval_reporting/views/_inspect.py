@@ -1,0 +1,72 @@
+"""Cases on a terminal: the failures of a run, or one case in full."""
+
+from typing import TYPE_CHECKING
+
+from sureval_protocols import ConfigError, StoredComparison, StoredDiagnosis
+from sureval_reporting._text import counted
+
+from ._case_view import CaseView, case_view
+from ._content import Content
+from ._findings import finding_text
+from ._screen import Screen, screen_on
+from ._subject import Subject, problem_ids, replicates_of, run_of, short_id
+from ._terminal_case import write_case
+from ._traces import needless_steps
+from ._verdict import NextStep
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def print_failures(
+    subject: Subject, *, limit: int = 50, console: "Console | None" = None, stderr: bool = False
+) -> None:
+    """Print the cases that failed; of a comparison those that broke, beside the baseline."""
+    ids = problem_ids(subject)
+    noun = "broken case" if isinstance(subject, StoredComparison) else "failing case"
+    if isinstance(subject, StoredDiagnosis):
+        noun = "diagnosed case"
+    with screen_on(console, stderr) as screen:
+        cut = f"; the first {limit} follow (--limit shows more)" if len(ids) > limit else ""
+        screen.text(f"{counted(len(ids), noun)} in {short_id(subject)}{cut}.", "bold")
+        write_cases(screen, subject, ids[:limit], Content(limit=600))
+        if ids:
+            words = ("inspect", short_id(subject), "--case", ids[0])
+            screen.next_step(NextStep.of("Read one case in full", *words))
+
+
+def print_case(
+    subject: Subject, case_id: str, *, console: "Console | None" = None, stderr: bool = False
+) -> None:
+    """Print all of one case, with its trajectory, retrieval and conversation."""
+    with screen_on(console, stderr) as screen:
+        if not write_cases(screen, subject, [case_id], Content(), full=True):
+            raise ConfigError(
+                f"{short_id(subject)} has no case {case_id!r}. "
+                f"`sureval inspect {short_id(subject)} --failures` lists those that failed."
+            )
+
+
+def write_cases(
+    screen: Screen, subject: Subject, ids: list[str], content: Content, *, full: bool = False
+) -> int:
+    """Returns how many of the cases exist."""
+    stored = run_of(subject)
+    before: dict[str, CaseView] = {}
+    if isinstance(subject, StoredComparison):
+        earlier = replicates_of(subject.baseline, ids)
+        before = {group[0].scenario.id: case_view(group, content) for group in earlier}
+    diagnoses = (subject.diagnosis,) if isinstance(subject, StoredDiagnosis) else stored.diagnoses
+    needless = needless_steps(diagnoses)
+    findings = {
+        case.scenario_id: finding_text(case)
+        for diagnosis in diagnoses
+        if diagnosis.criterion is not None
+        for case in diagnosis.cases
+    }
+    groups = list(replicates_of(stored, ids))
+    for group in groups:
+        case_id = group[0].scenario.id
+        view = case_view(group, content, traces=full, needless=needless.get(case_id, ()))
+        write_case(screen, view, before.get(case_id), cause=findings.get(case_id), full=full)
+    return len(groups)

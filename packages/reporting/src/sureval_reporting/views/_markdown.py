@@ -1,0 +1,159 @@
+"""A summary for a pull request."""
+
+from collections.abc import Iterator, Sequence
+
+from sureval_protocols import StoredComparison, StoredDiagnosis
+
+from ._case_view import case_view
+from ._content import Content
+from ._facts import facts_of, status_of, suite_text
+from ._figures import estimate_text, first_few, remarks, slice_mark, slice_name
+from ._findings import findings_of
+from ._markup import bullets, code, folded, prose, table
+from ._rules import most_severe, rules_of
+from ._subject import Decided, Subject, changed_ids, replicates_of, run_of, short_id, system_name
+from ._tables import Figures
+from ._verdict import NextStep, verdict_of
+
+COMMENT_LIMIT = 65_536
+_ROW_LIMITS = (30, 12, 5, 2, 1)
+_ICONS = {
+    **dict.fromkeys(("ALLOW", "PASS"), "✅"),
+    **dict.fromkeys(("BLOCK", "FAIL"), "❌"),
+    **dict.fromkeys(("WARN", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW"), "⚠️"),
+}
+
+
+def to_markdown(
+    subject: Subject, *, looser: Sequence[str] = (), include_content: bool = False
+) -> str:
+    """A block that fits one GitHub comment. `looser` says how the policy has been relaxed.
+
+    Cases appear by id; their outputs and reasons only with `include_content`.
+    """
+    for limit in _ROW_LIMITS:
+        if isinstance(subject, StoredDiagnosis):
+            blocks = _diagnosis(subject)
+        else:
+            blocks = _summary(subject, looser, Content(include_content, 200), limit)
+        text = "\n\n".join(filter(None, blocks)) + "\n"
+        if len(text.encode()) <= COMMENT_LIMIT:
+            break
+    return text
+
+
+def _summary(
+    subject: Decided, looser: Sequence[str], content: Content, limit: int
+) -> Iterator[str]:
+    verdict = verdict_of(subject)
+    yield f"### {_ICONS.get(verdict.action or '', 'ℹ️')} {prose(verdict.sentence)}"
+    if verdict.worse_slices:
+        yield "**Slices that got worse**"
+        yield bullets([prose(line) for line in verdict.worse_slices], limit)
+    if looser:
+        yield "**⚠️ This policy is looser than the base policy**"
+        yield bullets([prose(line) for line in looser], limit)
+    reasons = f" ({', '.join(map(code, verdict.reasons))})" if verdict.reasons else ""
+    yield f"**{verdict.gate_line}**{reasons}"
+    yield bullets([prose(note) for note in verdict.notes], limit)
+    yield from _rules(subject, limit)
+    yield from _figures(Figures(subject), limit)
+    yield from _cases(subject, content, limit)
+    yield folded("Run details", bullets(list(_details(subject)), limit + 4))
+    yield _next_step(verdict.next_step)
+
+
+def _rules(subject: Decided, limit: int) -> Iterator[str]:
+    rules = rules_of(subject)
+    if not rules:
+        return
+    shown = most_severe(rules, limit)
+    rows = [
+        [
+            code(rule.decision.rule_id),
+            prose(rule.bar),
+            prose(f"{estimate_text(rule.estimate)} {rule.interval}".strip()),
+            f"{_ICONS[rule.decision.state]} {rule.decision.state.words}",
+            "" if rule.passed else ", ".join(map(code, rule.decision.reasons)),
+        ]
+        for rule in shown
+    ]
+    yield table(["Rule", "Bar", "Measured", "State", "Reasons"], rows)
+    yield _more(len(rules) - len(shown), "rules, none more severe")
+    yield bullets(
+        [f"{code(r.decision.rule_id)}: {prose(r.advice)}" for r in shown if r.advice], limit
+    )
+
+
+def _figures(figures: Figures, limit: int) -> Iterator[str]:
+    metrics = figures.metrics[:limit]
+    if metrics:
+        rows = [[code(each.metric), *map(prose, figures.cells(each))] for each in metrics]
+        yield table(["Metric", *figures.header], rows)
+        yield _more(len(figures.metrics) - limit, "metrics")
+        yield bullets([f"{code(m.metric)}: {prose(r)}" for m in metrics for r in remarks(m)], limit)
+    if figures.slices:
+        each_limit = max(1, limit // len(figures.slices))
+        slices = [each for group in figures.slices.values() for each in group[:each_limit]][:limit]
+        rows = [
+            [
+                code(each.metric),
+                f"{code(slice_name(each.scope))} {slice_mark(each)}".strip(),
+                *map(prose, figures.cells(each)),
+            ]
+            for each in slices
+        ]
+        more = _more(sum(map(len, figures.slices.values())) - len(slices), "slices")
+        body = table(["Metric", "Slice", *figures.header], rows)
+        yield folded("Slices, worst first", f"{body}\n\n{more}".strip())
+
+
+def _cases(subject: Decided, content: Content, limit: int) -> Iterator[str]:
+    if isinstance(subject, StoredComparison):
+        lists = {"Broken": changed_ids(subject, "broken"), "Fixed": changed_ids(subject, "fixed")}
+    else:
+        lists = {"Failing cases": subject.failed_ids()}
+    for title, ids in lists.items():
+        if not ids:
+            continue
+        names = [*map(code, ids[:limit]), *ids[limit:]]
+        yield f"**{title} ({len(ids):,}):** {first_few(names, limit)}"
+        if content.shown:
+            views = [case_view(g, content) for g in replicates_of(run_of(subject), ids[:limit])]
+            texts = [
+                (v.id, v.expected, v.error or v.output, "; ".join(map(str, v.problems)))
+                for v in views
+            ]
+            rows = [[code(text) if text else "" for text in row] for row in texts]
+            yield folded(
+                f"{title}: outputs", table(["Case", "Expected", "Output", "Reasons"], rows)
+            )
+
+
+def _details(subject: Decided) -> Iterator[str]:
+    stored = run_of(subject)
+    sides = {"Run": stored}
+    if isinstance(subject, StoredComparison):
+        yield f"Comparison: {code(short_id(subject))}"
+        sides = {"Baseline": subject.baseline, "Candidate": stored}
+    for role, side in sides.items():
+        yield f"{role}: {code(system_name(side))}, {code(status_of(side.run))}"
+    yield f"Suite: {prose(suite_text(stored))}"
+    yield from (f"{label}: {prose(text)}" for label, text in facts_of(stored.run))
+
+
+def _diagnosis(subject: StoredDiagnosis) -> Iterator[str]:
+    findings = findings_of(subject.diagnosis)
+    yield f"### {prose(findings.sentence)}"
+    rows = [[code(each.label), str(each.count), each.meaning] for each in findings.shares]
+    yield table(["Label", "Count", "Meaning"], rows)
+    yield bullets([prose(note) for note in findings.notes], _ROW_LIMITS[0])
+    yield from map(_next_step, findings.next_steps)
+
+
+def _more(count: int, what: str) -> str:
+    return f"And {count:,} more {what}." if count > 0 else ""
+
+
+def _next_step(step: NextStep) -> str:
+    return f"**Next:** {prose(step.why)}: {code(step.command)}"

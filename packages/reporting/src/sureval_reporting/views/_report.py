@@ -1,0 +1,110 @@
+"""A stored run as an `EvaluationReport`."""
+
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from sureval_protocols import CaseResult, Execution, ExecutionStatus, Run, StoredRun
+from sureval_reporting._cases import (
+    EvaluationResult,
+    EvaluatorFailure,
+    EvaluatorSpec,
+    ReportCase,
+    ReportCaseFailure,
+)
+from sureval_reporting._report import EvaluationReport
+from sureval_reporting.analyses import ReportAnalysis
+
+from ._subject import system_name
+from ._verdict import verdict_of
+
+
+def to_report(stored: StoredRun) -> EvaluationReport:
+    """Replicates become groups, and cases that raised or never ran become failures.
+
+    Cases that early stopping did not need are left out.
+    """
+    run = stored.run
+    report: EvaluationReport = EvaluationReport(
+        name=system_name(stored),
+        cases=[],
+        analyses=analyses_of(run),
+        experiment_metadata={"run": run.id, "verdict": verdict_of(stored).sentence},
+        dataset_name=stored.suite.id,
+    )
+    sources = {e.criterion: EvaluatorSpec(name=e.type, arguments=None) for e in stored.evaluators}
+    for case in stored.iter_cases(every_replicate=True):
+        if case.not_needed:
+            continue
+        shared, execution = _shared_fields(case, run.replicates), case.execution
+        if execution is not None and execution.status == ExecutionStatus.OK:
+            report.cases.append(_case(case, execution, shared, sources))
+            continue
+        error = execution.error if execution else None
+        report.failures.append(
+            ReportCaseFailure(
+                **shared,
+                error_message=f"{error.type}: {error.message}"
+                if error
+                else "The case has no output",
+                error_stacktrace=(error and error.detail) or "",
+            )
+        )
+    return report
+
+
+def analyses_of(run: Run) -> list[ReportAnalysis]:
+    if run.predictive is None:
+        return []
+    return TypeAdapter(list[ReportAnalysis]).validate_python(run.predictive.analyses)
+
+
+def _shared_fields(case: CaseResult, replicates: int) -> dict[str, Any]:
+    scenario, repeated = case.scenario, replicates > 1
+    return {
+        "name": f"{scenario.id} [{case.replicate + 1}/{replicates}]" if repeated else scenario.id,
+        "source_case_name": scenario.id if repeated else None,
+        "inputs": scenario.input,
+        "metadata": scenario.metadata or None,
+        "expected_output": scenario.expected,
+    }
+
+
+def _case(
+    case: CaseResult,
+    execution: Execution,
+    shared: dict[str, Any],
+    sources: dict[str, EvaluatorSpec],
+) -> ReportCase:
+    seconds = (execution.latency_ms or 0.0) / 1000
+    result: ReportCase = ReportCase(
+        **shared,
+        output=execution.output,
+        metrics={name: value for name, value in execution.usage or () if value is not None},
+        attributes={},
+        scores={},
+        labels={},
+        assertions={},
+        task_duration=seconds,
+        total_duration=seconds,
+    )
+    for name, judgment in case.judgments.items():
+        outcome, error = judgment.outcome, judgment.error
+        about: dict[str, Any] = {"name": name, "source": sources[name]}
+        about["evaluator_version"] = judgment.evaluator_version_id
+        if error is not None:
+            result.evaluator_failures.append(
+                EvaluatorFailure(
+                    **about,
+                    error_type=error.type,
+                    error_message=f"{error.type}: {error.message}",
+                    error_stacktrace=error.detail or "",
+                )
+            )
+        elif outcome is not None and outcome.passed is not None:
+            verdict = EvaluationResult(**about, value=outcome.passed, reason=outcome.rationale)
+            result.assertions[name] = verdict
+        elif outcome is not None and outcome.score is not None:
+            score = EvaluationResult(**about, value=outcome.score, reason=outcome.rationale)
+            result.scores[name] = score
+    return result

@@ -1,0 +1,148 @@
+"""Each decision beside the estimate that it read, and its cause in words."""
+
+from dataclasses import dataclass
+
+from sureval_protocols import (
+    Decision,
+    DecisionState,
+    Estimate,
+    GateResult,
+    MetricResult,
+    ReleaseAction,
+    StoredComparison,
+)
+from sureval_reporting._text import counted
+
+from ._figures import by_scope, estimate_text, metric_name, slice_name
+from ._subject import Decided, run_of
+
+_CAUSES = {
+    "lower_bound_meets_minimum": "{what} is {value} {interval}, above the minimum of {bar}",
+    "upper_bound_meets_maximum": "{what} is {value} {interval}, within the maximum of {bar}",
+    "upper_bound_below_minimum": "{what} is {value} {interval}, below the minimum of {bar}",
+    "lower_bound_above_maximum": "{what} is {value} {interval}, above the maximum of {bar}",
+    "interval_overlaps_threshold": (
+        "{what} is {value}, but its interval {interval} still spans the bar of {bar}"
+    ),
+    "observed_failures_within_limit": "{what} has {failures}, within the limit of {limit}",
+    "observed_failures_exceed_limit": "{what} has {failures}, over the limit of {limit}",
+    "missing_could_change_outcome": (
+        "{what} has {failures}, and {missing} without a verdict could exceed the limit of {limit}"
+    ),
+    "difference_above_zero": "the candidate is better on {what}, by {value} {interval}",
+    "difference_below_zero": "the candidate is no better on {what}: {value} {interval}",
+    "interval_overlaps_zero": "{what} changed by {value}, but the interval {interval} spans zero",
+    "lower_bound_above_margin": "{what} changed by {value} {interval}, no worse than allowed",
+    "upper_bound_below_margin": "{what} changed by {value} {interval}, worse than allowed",
+    "interval_overlaps_margin": (
+        "{what} changed by {value}, and the interval {interval} leaves room for a loss "
+        "beyond the margin"
+    ),
+    "interval_within_margins": "{what} changed by {value} {interval}, within the margins",
+    "interval_outside_margins": "{what} changed by {value} {interval}, outside the margins",
+    "interval_overlaps_margins": (
+        "{what} changed by {value}, and the interval {interval} reaches past a margin"
+    ),
+    "interval_unbounded": "{what} is {value}, but its interval {interval} is open on one side",
+    "interval_unavailable": "{what} is {value}, with no interval to decide on",
+    "no_observations": "no case was scored on {what}",
+    "missingness_exceeds_policy": "{what} lacks {missing}, more than the policy allows",
+    "missingness_unbounded": "{what} lacks {missing}, which could change it by any amount",
+    "evaluator_not_validated": "the judge of {what} has not been checked against labels",
+    "evaluator_recalibration_required": "the judge of {what} must be checked against labels again",
+    "evaluator_below_policy_bar": "the judge of {what} agrees too little with the labels",
+    "evaluator_retired": "the evaluator of {what} is retired",
+    "insufficient_clusters": "{what} has too few groups to decide",
+    "insufficient_support": "{what} has too few cases to decide",
+    "policy_requires_review": "the policy asks a person to review {what}, which is {value}",
+    "unsupported_method": "no valid interval exists for {what} in this design",
+    "unsupported_dependence_structure": "the cases depend on each other, so {what} has no interval",
+    "approximate_method_not_permitted": "the policy refuses the approximate interval of {what}",
+    "family_correction_withheld": "{what} changed by {value}, which among so many rules may be luck",
+}
+_STATES = [
+    DecisionState.FAIL,
+    DecisionState.MANUAL_REVIEW,
+    DecisionState.INSUFFICIENT_EVIDENCE,
+    DecisionState.PASS,
+]
+ACTIONS = [ReleaseAction.BLOCK, ReleaseAction.WARN, ReleaseAction.ALLOW]
+
+
+@dataclass(frozen=True)
+class Rule:
+    decision: Decision
+    estimate: Estimate | None
+    advice: str | None
+
+    @property
+    def passed(self) -> bool:
+        return self.decision.state == DecisionState.PASS
+
+    @property
+    def severity(self) -> tuple[int, int]:
+        """Sorts the rule that explains the verdict first."""
+        return ACTIONS.index(self.decision.release_action), _STATES.index(self.decision.state)
+
+    @property
+    def metric(self) -> str:
+        return metric_name(self.decision.metric, self.decision.scope)
+
+    @property
+    def bar(self) -> str:
+        return self.decision.rule_description or self.metric
+
+    @property
+    def interval(self) -> str:
+        """The interval that decided, which a family's correction can make wider."""
+        return self.decision.decided_display or (
+            self.estimate.display.interval if self.estimate and self.estimate.interval else ""
+        )
+
+    @property
+    def cause(self) -> str:
+        decision, estimate = self.decision, self.estimate
+        known = [_CAUSES[reason] for reason in decision.reasons if reason in _CAUSES]
+        if not known:
+            return f"{self.bar} is {decision.state.words}"
+        failures = estimate.observed_failures if isinstance(estimate, MetricResult) else 0
+        return known[0].format(
+            what=self.metric,
+            value=estimate_text(estimate),
+            interval=self.interval,
+            bar=decision.threshold_display,
+            limit=decision.max_failures,
+            failures=counted(failures, "failure"),
+            missing=counted(estimate.n_missing if estimate else 0, "case"),
+        )
+
+
+def rules_of(subject: Decided) -> list[Rule]:
+    """In policy order; for a comparison its own rules, then those of the candidate."""
+    run = run_of(subject).run
+    rules = _pair(run.gate, (*run.metrics, *run.slice_metrics))
+    if isinstance(subject, StoredComparison):
+        return _pair(subject.comparison.gate, subject.comparison.differences) + rules
+    return rules
+
+
+def most_severe(rules: list[Rule], limit: int) -> list[Rule]:
+    """Keep policy order unless a rule over every slice makes the list too long."""
+    return rules if len(rules) <= limit else sorted(rules, key=lambda r: r.severity)[:limit]
+
+
+def _pair(gate: GateResult | None, estimates: tuple[Estimate, ...]) -> list[Rule]:
+    if gate is None:
+        return []
+    found = by_scope(estimates)
+    advice = {(each.rule_id, slice_name(each.scope)): each.line for each in gate.advice}
+    return [
+        Rule(
+            decision,
+            found.get(
+                (decision.metric, decision.scope if slice_name(decision.scope) else "global")
+            ),
+            advice.get((decision.rule_id, slice_name(decision.scope))),
+        )
+        for decision in gate.decisions
+    ]

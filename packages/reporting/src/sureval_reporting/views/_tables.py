@@ -1,0 +1,32 @@
+"""The tables of metrics and slices that the terminal and Markdown share."""
+
+from collections.abc import Sequence
+
+from sureval_protocols import Difference, Estimate, StoredComparison
+
+from ._figures import Sides, count_text, estimate_text, slice_name, worst_first
+from ._subject import Decided
+
+
+class Figures:
+    """A run's estimates or a comparison's differences, with the same columns for every row."""
+
+    def __init__(self, subject: Decided) -> None:
+        estimates: Sequence[Estimate]
+        if isinstance(subject, StoredComparison):
+            self.sides: Sides | None = Sides(subject)
+            self.header = ["Baseline", "Candidate", "Change", "Interval", "N"]
+            estimates = subject.comparison.differences
+        else:
+            self.sides = None
+            self.header = ["Estimate", "Interval", "N"]
+            estimates = (*subject.run.metrics, *subject.run.slice_metrics)
+        self.metrics = [each for each in estimates if not slice_name(each.scope)]
+        self.slices = worst_first(estimates)
+
+    def cells(self, estimate: Estimate) -> list[str]:
+        interval = estimate.display.interval if estimate.interval else "none"
+        own = [estimate_text(estimate), interval, count_text(estimate)]
+        if self.sides and isinstance(estimate, Difference):
+            return [*map(estimate_text, self.sides(estimate)), *own]
+        return own

@@ -1,0 +1,133 @@
+"""The report that a command prints."""
+
+from typing import TYPE_CHECKING
+
+from sureval_protocols import PredictiveTables, StoredComparison, StoredDiagnosis
+from sureval_reporting.render_numbers import default_render_number
+
+from ._facts import facts_of, status_of, suite_text
+from ._figures import first_few, remarks, slice_mark, slice_name
+from ._rules import Rule, most_severe, rules_of
+from ._screen import Row, Screen, Span, marked, screen_on, style_of
+from ._subject import Decided, Subject, changed_ids, run_of, short_id, system_name
+from ._tables import Figures
+from ._verdict import Verdict, verdict_of
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_RULES = 40
+_SLICES = 8
+_SLICED_METRICS = 4
+_IDS = 12
+
+
+def print_report(
+    subject: Subject, *, console: "Console | None" = None, stderr: bool = False
+) -> None:
+    """Print a run, a comparison or a diagnosis: the verdict first and the next step last."""
+    with screen_on(console, stderr) as screen:
+        if isinstance(subject, StoredDiagnosis):
+            from ._terminal_diagnosis import write_diagnosis
+
+            write_diagnosis(screen, subject)
+        else:
+            _write_report(screen, subject)
+
+
+def write_verdict(screen: Screen, verdict: Verdict) -> None:
+    screen.text(verdict.sentence, style_of(verdict.action))
+    for line in verdict.worse_slices:
+        screen.text(f"Worse: {line}", style_of("worse"), hang=2)
+    for note in verdict.notes:
+        screen.text(note, "yellow", hang=2)
+
+
+def write_gate_line(screen: Screen, verdict: Verdict) -> None:
+    if verdict.reasons:
+        screen.text(f"Gate reasons: {', '.join(verdict.reasons)}", hang=2)
+    screen.line(Span(verdict.gate_line, style_of(verdict.action)))
+
+
+def _write_report(screen: Screen, subject: Decided) -> None:
+    verdict, stored = verdict_of(subject), run_of(subject)
+    write_verdict(screen, verdict)
+    screen.gap()
+    if isinstance(subject, StoredComparison):
+        screen.line(f"Comparison {short_id(subject)} on {suite_text(stored)}")
+        for role, side in (("Baseline ", subject.baseline), ("Candidate", stored)):
+            screen.text(f"{role} {status_of(side.run)} {system_name(side)}", hang=10)
+    else:
+        screen.line(f"Run {status_of(stored.run)}")
+        screen.text(f"{system_name(stored)} on {suite_text(stored)}", hang=2)
+    write_gate_line(screen, verdict)
+    _write_rules(screen, rules_of(subject))
+    _write_figures(screen, Figures(subject))
+    if isinstance(subject, StoredComparison):
+        _write_changes(screen, subject)
+    elif stored.run.predictive:
+        _write_predictive(screen, stored.run.predictive)
+    screen.gap()
+    for label, text in facts_of(stored.run):
+        screen.text(f"{label}: {text}", hang=2)
+    screen.next_step(verdict.next_step)
+
+
+def _write_rules(screen: Screen, rules: list[Rule]) -> None:
+    if not rules:
+        return
+    shown = most_severe(rules, _RULES)
+    screen.heading("Decisions")
+    rows = []
+    for rule in shown:
+        decision = rule.decision
+        cells = [decision.rule_id, rule.metric, marked(decision.state), ", ".join(decision.reasons)]
+        notes = [f"{decision.state.words.capitalize()}: {rule.bar}.", rule.advice]
+        rows.append(Row(cells, [] if rule.passed else [note for note in notes if note]))
+    screen.table(["Rule", "Metric", "State", "Reasons"], rows)
+    if len(rules) > len(shown):
+        screen.text(f"and {len(rules) - len(shown)} more, none more severe", "dim", indent=2)
+
+
+def _write_figures(screen: Screen, figures: Figures) -> None:
+    if figures.metrics:
+        screen.heading("Metrics")
+        rows = [Row([m.metric, *figures.cells(m)], remarks(m)) for m in figures.metrics]
+        screen.table(["Metric", *figures.header], rows)
+    sliced = sorted(figures.slices.items(), key=lambda item: not any(map(slice_mark, item[1])))
+    for metric, slices in sliced[:_SLICED_METRICS]:
+        screen.heading(f"Slices of {metric}, worst first")
+        rows = []
+        for each in slices[:_SLICES]:
+            name = slice_name(each.scope)
+            first = Span(f"{name} *", style_of(slice_mark(each))) if slice_mark(each) else name
+            rows.append(Row([first, *figures.cells(each)]))
+        screen.table(["Slice", *figures.header], rows)
+        legend = [f"and {len(slices) - _SLICES} more"] if len(slices) > _SLICES else []
+        if any(map(slice_mark, slices[:_SLICES])):
+            legend.append("* significantly worse" if figures.sides else "* differs from the rest")
+        if legend:
+            screen.text("; ".join(legend), "dim", indent=2)
+    if rest := [metric for metric, _ in sliced[_SLICED_METRICS:]]:
+        screen.gap()
+        screen.text(f"The full report also has slices of {first_few(rest, _IDS)}.", "dim")
+
+
+def _write_changes(screen: Screen, subject: StoredComparison) -> None:
+    screen.gap()
+    for change in ("broken", "fixed"):
+        ids = changed_ids(subject, change)
+        names = f": {first_few(ids, _IDS)}" if ids else ""
+        screen.text(f"{change.capitalize()} ({len(ids)}){names}", hang=2)
+
+
+def _write_predictive(screen: Screen, tables: PredictiveTables) -> None:
+    scalars = [each for each in tables.analyses if each["type"] == "scalar"]
+    if not scalars:
+        return
+    screen.heading("Classifier (descriptive, never gated)")
+    missing = f" ({tables.confusion.unobserved} missing)" if tables.confusion.unobserved else ""
+    for scalar in scalars:
+        screen.text(
+            f"{scalar['title']}: {default_render_number(scalar['value'])}{missing}", indent=2
+        )

@@ -1,0 +1,184 @@
+"""The verdict in one sentence, what belongs beside it, and the next step."""
+
+import shlex
+from dataclasses import dataclass
+
+from sureval_protocols import (
+    Completeness,
+    DecisionState,
+    ReleaseAction,
+    StoredComparison,
+    StoredRun,
+)
+from sureval_reporting._text import counted
+
+from ._figures import Sides, estimate_text, first_few, metric_name, with_interval, worst_first
+from ._rules import ACTIONS, Rule, rules_of
+from ._subject import Decided, changed_ids, gates_of, run_of, short_id
+
+_EXIT_PRIORITY = (1, 5, 4, 3, 0)
+_LABEL_SAMPLE = 100
+_OPENINGS = {
+    ReleaseAction.BLOCK: "Blocked",
+    ReleaseAction.WARN: "Allowed with a warning",
+    ReleaseAction.ALLOW: "Allowed",
+    None: "Nothing was gated",
+}
+
+
+@dataclass(frozen=True)
+class NextStep:
+    why: str
+    command: str
+
+    @classmethod
+    def of(cls, why: str, *words: str) -> "NextStep":
+        return cls(why, shlex.join(("sureval", *words)))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    action: ReleaseAction | None
+    """`None` when no policy applied."""
+    exit_code: int
+    reasons: tuple[str, ...]
+    opening: str
+    cause: str
+    worse_slices: tuple[str, ...]
+    notes: tuple[str, ...]
+    next_step: NextStep
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.opening}: {self.cause}."
+
+    @property
+    def gate_line(self) -> str:
+        return f"Gate: {self.action or 'none'} (exit {self.exit_code})"
+
+
+def verdict_of(subject: Decided) -> Verdict:
+    """What the stored gates say. For a comparison, the stricter of its own and the candidate's."""
+    gates = gates_of(subject)
+    rules = sorted(rules_of(subject), key=lambda rule: rule.severity)
+    runs = _runs(subject)
+    partial = {n: s for n, s in runs.items() if s.run.completeness == Completeness.PARTIAL}
+    action = min((gate.release_action for gate in gates), key=ACTIONS.index, default=None)
+    exit_codes = [gate.exit_code for gate in gates] or [5 if partial else 0]
+    stops = [_stop(name, stored) for name, stored in partial.items()]
+    notes = [
+        f"Stopped: {stored.run.stop_reason}" for stored in runs.values() if stored.run.stop_reason
+    ]
+    notes += [note for gate in gates for note in gate.notes]
+    if not any(gate.notes for gate in gates):
+        notes += _errors(runs)
+    return Verdict(
+        action=action,
+        exit_code=min(exit_codes, key=_EXIT_PRIORITY.index),
+        reasons=tuple(dict.fromkeys(reason for gate in gates for reason in gate.reasons)),
+        opening="Incomplete" if partial and not gates else _OPENINGS[action],
+        cause=_cause(subject, rules, stops),
+        worse_slices=_worse_slices(subject) if isinstance(subject, StoredComparison) else (),
+        notes=tuple(dict.fromkeys(notes)),
+        next_step=(
+            NextStep.of("Resume; finished cases are not called again", "run")
+            if partial
+            else _next_step(subject, rules)
+        ),
+    )
+
+
+def _runs(subject: Decided) -> dict[str, StoredRun]:
+    if isinstance(subject, StoredComparison):
+        return {"candidate": subject.candidate, "baseline": subject.baseline}
+    return {"run": subject}
+
+
+def _stop(name: str, stored: StoredRun) -> str:
+    judged = [metric for metric in stored.run.metrics if metric.source == "judgment"]
+    least = max(judged, key=lambda metric: metric.n_missing, default=None)
+    if least is None:
+        return f"the {name} stopped before it finished"
+    return (
+        f"the {name} stopped with {least.n_observed} of {counted(least.n_eligible, 'case')} scored"
+    )
+
+
+def _errors(runs: dict[str, StoredRun]) -> list[str]:
+    return [
+        f"The {name} has {counted(count, noun)}."
+        for name, stored in runs.items()
+        for count, noun in (
+            (stored.run.execution_errors, "system error"),
+            (stored.run.judgment_errors, "evaluator error"),
+        )
+        if count
+    ]
+
+
+def _cause(subject: Decided, rules: list[Rule], stops: list[str]) -> str:
+    unmet = [rule for rule in rules if not rule.passed]
+    if unmet and unmet[0].decision.state == DecisionState.FAIL:
+        return ", and ".join([unmet[0].cause, *stops]) + _others(len(unmet) - 1)
+    if stops:
+        return ", and ".join(stops)
+    if unmet:
+        return unmet[0].cause + _others(len(unmet) - 1)
+    if len(rules) > 1:
+        return f"all {len(rules)} rules are established; {rules[0].cause}"
+    if rules:
+        return rules[0].cause
+    if isinstance(subject, StoredComparison):
+        changes = [
+            f"{d.metric} changed by {with_interval(d)}" for d in subject.comparison.differences
+        ]
+        return first_few(changes[:1], 1) or "the runs share no metric"
+    figures = [f"{metric.metric} is {with_interval(metric)}" for metric in subject.run.metrics]
+    return first_few(figures[:1], 1) or "the run has no metrics"
+
+
+def _others(count: int) -> str:
+    return f" ({counted(count, 'more rule')} did not pass)" if count else ""
+
+
+def _worse_slices(subject: StoredComparison) -> tuple[str, ...]:
+    sides = Sides(subject)
+    lines = []
+    for group in worst_first([d for d in subject.comparison.differences if d.worse]).values():
+        for difference in group:
+            before, after = sides(difference)
+            both = f"{estimate_text(before)} → {estimate_text(after)}, " if before and after else ""
+            name = metric_name(difference.metric, difference.scope)
+            lines.append(f"{name}: {both}{with_interval(difference)}")
+    return tuple(lines)
+
+
+def _next_step(subject: Decided, rules: list[Rule]) -> NextStep:
+    own, stored = short_id(subject), run_of(subject)
+    run = stored.run
+    rule = rules[0] if rules and not rules[0].passed else None
+    compared = isinstance(subject, StoredComparison)
+    if rule and rule.decision.state == DecisionState.INSUFFICIENT_EVIDENCE:
+        reasons = rule.decision.reasons
+        if any(reason.startswith("evaluator_") for reason in reasons[:1]):
+            why = "Label some cases, so that the judge can be checked"
+            sample = min(_LABEL_SAMPLE, rule.estimate.n_observed if rule.estimate else 0)
+            options = ("--criterion", rule.decision.metric, "--sample", str(sample))
+            return NextStep.of(why, "labels", "export", run.id, *options)
+        if (
+            rule.estimate
+            and rule.estimate.n_missing
+            and (run.execution_errors or run.judgment_errors)
+        ):
+            return NextStep.of("See why cases have no verdict", "inspect", run.id, "--failures")
+        if any(reason.startswith("interval_") for reason in reasons):
+            of_run = run.gate is not None and rule.decision in run.gate.decisions
+            target = (run.id, "--run") if of_run else (own,)
+            return NextStep.of("See how many more cases would settle it", "plan", *target)
+    if isinstance(subject, StoredComparison) and (broken := changed_ids(subject, "broken")):
+        why = f"Read the {counted(len(broken), 'case')} that broke"
+        return NextStep.of(why, "inspect", own, "--failures")
+    if (rule or not (rules or compared)) and (failed := stored.failed_ids()):
+        why = f"Read the {counted(len(failed), 'failing case')}"
+        return NextStep.of(why, "inspect", run.id, "--failures")
+    return NextStep.of("Open the full report", "view", own)
