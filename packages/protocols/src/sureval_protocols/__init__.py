@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         Unscored as Unscored,
         Usage as Usage,
     )
+    from ._check_provider import check_provider as check_provider
     from ._checks import check_evaluator as check_evaluator, sample_case as sample_case
     from ._diagnosis import (
         CaseDiagnosis as CaseDiagnosis,
@@ -116,6 +117,15 @@ if TYPE_CHECKING:
         PredictiveTables as PredictiveTables,
         ThresholdPoint as ThresholdPoint,
         ThresholdTable as ThresholdTable,
+    )
+    from ._providers import (
+        ClassifierProvider as ClassifierProvider,
+        JudgeError as JudgeError,
+        JudgeProvider as JudgeProvider,
+        JudgeRequest as JudgeRequest,
+        JudgeResponse as JudgeResponse,
+        ProviderPlugin as ProviderPlugin,
+        ProviderSettings as ProviderSettings,
     )
     from ._record import Name as Name, Record as Record
     from ._retrieval import (
