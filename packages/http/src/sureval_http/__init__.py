@@ -1,7 +1,16 @@
 """The HTTP client behind sureval's judges and HTTP systems."""
 
-from ._address import check_url, is_loopback
+from ._address import check_url, is_loopback, origin, shown
 from ._endpoint import Endpoint, endpoint
 from ._reply import HttpError, Reply
 
-__all__ = ["Endpoint", "HttpError", "Reply", "check_url", "endpoint", "is_loopback"]
+__all__ = [
+    "Endpoint",
+    "HttpError",
+    "Reply",
+    "check_url",
+    "endpoint",
+    "is_loopback",
+    "origin",
+    "shown",
+]

@@ -15,7 +15,8 @@ def origin(url: str) -> tuple[str, str, int] | None:
     """Scheme, host and port, or `None` if this is no HTTP address."""
     try:
         parts = urlsplit(url)
-        port = parts.port or _PORTS[parts.scheme]
+        default_port = _PORTS[parts.scheme]
+        port = parts.port or default_port
     except (KeyError, ValueError):
         return None
     return (parts.scheme, parts.hostname, port) if parts.hostname else None

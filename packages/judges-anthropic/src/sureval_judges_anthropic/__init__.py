@@ -1,1 +1,5 @@
 """Anthropic models as sureval judges."""
+
+from ._messages import ANTHROPIC
+
+__all__ = ["ANTHROPIC"]

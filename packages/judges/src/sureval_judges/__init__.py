@@ -1,1 +1,20 @@
 """Model judges for sureval."""
+
+from typing import TYPE_CHECKING
+
+from sureval_protocols import lazy_exports
+
+if TYPE_CHECKING:
+    from ._api import JsonApi as JsonApi, error_body as error_body, token_count as token_count
+    from ._cascade import Cascade as Cascade
+    from ._classifier import ModelClassifier as ModelClassifier
+    from ._pairwise import PairwiseJudge as PairwiseJudge
+    from ._probability import ProbabilityJudge as ProbabilityJudge
+    from ._verdict_judges import (
+        CitationSupport as CitationSupport,
+        ConversationJudge as ConversationJudge,
+        Groundedness as Groundedness,
+        RubricJudge as RubricJudge,
+    )
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__name__)

@@ -1,0 +1,84 @@
+"""The messages format."""
+
+from functools import partial
+from typing import Any, Literal
+
+from sureval_http import HttpError
+from sureval_judges import JsonApi, error_body, token_count
+from sureval_protocols import (
+    JudgeError,
+    JudgeRequest,
+    JudgeResponse,
+    ProviderPlugin,
+    ProviderSettings,
+    at_path,
+    dump_json,
+)
+
+_OPTIONS = {
+    "output_config": ("output_config", "output_format", "output format", "structured output"),
+    "temperature": ("temperature",),
+}
+_STOPS: dict[str, Literal["truncated", "refused"]] = {
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "pause_turn": "truncated",
+    "refusal": "refused",
+}
+# Low credit and a limit that the account set itself are plain 400s, known only by their words.
+_QUOTA_WORDS = ("credit balance", "usage limit", "spend limit")
+_CACHED_INPUT = ("usage.cache_creation_input_tokens", "usage.cache_read_input_tokens")
+
+
+class Messages:
+    def __init__(self, settings: ProviderSettings) -> None:
+        self.name = settings.name
+        key = {"x-api-key": settings.api_key} if settings.api_key else {}
+        headers = {"anthropic-version": "2023-06-01", **key}
+        self._api = JsonApi(settings, headers=headers, fatal=_fatal)
+
+    async def complete(self, request: JudgeRequest) -> JudgeResponse:
+        reply, refused = await self._api.negotiate("/messages", partial(_body, request), _OPTIONS)
+        blocks = at_path(reply, "content")
+        if not isinstance(blocks, list):
+            raise JudgeError("The reply is no message.", detail=dump_json(reply).decode())
+        texts = (at_path(block, "text") for block in blocks if at_path(block, "type") == "text")
+        input_tokens = token_count(reply, "usage.input_tokens")
+        if input_tokens is not None:
+            input_tokens += sum(token_count(reply, path) or 0 for path in _CACHED_INPUT)
+        return JudgeResponse(
+            text="".join(text for text in texts if isinstance(text, str)),
+            model=reply.get("model"),
+            input_tokens=input_tokens,
+            output_tokens=token_count(reply, "usage.output_tokens"),
+            stop=_STOPS.get(str(reply.get("stop_reason")), "finished"),
+            omitted=refused,
+        )
+
+
+def _body(request: JudgeRequest, refused: tuple[str, ...]) -> dict[str, Any]:
+    body = {
+        "model": request.model,
+        "messages": request.messages,
+        "max_tokens": request.max_tokens,
+        "temperature": request.temperature,
+        "output_config": request.schema
+        and {"format": {"type": "json_schema", "schema": request.schema}},
+    }
+    return {key: value for key, value in body.items() if value is not None and key not in refused}
+
+
+def _fatal(error: HttpError) -> str | None:
+    body = error_body(error)
+    message = str(at_path(body, "error.message")).lower()
+    capped = at_path(body, "error.details.error_code") == "enforced_spend_limit_reached"
+    if capped or (error.status == 400 and any(words in message for words in _QUOTA_WORDS)):
+        return "The judge's quota is spent. Add credit or raise the limit."
+    return None
+
+
+ANTHROPIC = ProviderPlugin(
+    connect=Messages,
+    default_base_url="https://api.anthropic.com/v1",
+    key_variable="ANTHROPIC_API_KEY",
+)

@@ -1,0 +1,97 @@
+"""Finding the verdict in a model's text, in one pass whatever the text."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+_LANDMARK = re.compile(r'<(/?)think(?:ing)?>|\{\s*+"', re.IGNORECASE)
+_THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_TO_NEXT_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])', re.DOTALL)
+# Pairs, so that a key stated twice is seen twice. Models put raw line breaks in strings.
+_decode = json.JSONDecoder(object_pairs_hook=list, strict=False).decode
+
+
+class UnfinishedThought(Exception):
+    """The text ends inside `<think>`."""
+
+
+class ReplyShape:
+    """A JSON object with a rationale and, under `key`, one of `answers`."""
+
+    def __init__(self, key: str, answers: tuple[bool, ...] | tuple[str, ...]) -> None:
+        self._key = key
+        self._answers: Mapping[str, Any] = {json.dumps(answer): answer for answer in answers}
+        either = "|".join(self._answers)
+        self._mention = re.compile(rf"""\b{key}["']?\s*+:\s*+({either})(?!\s*+\|)""", re.IGNORECASE)
+        self.closing = (
+            "Return exactly one JSON object and nothing else: "
+            f'{{"rationale": "<a few short sentences>", "{key}": {either}}}'
+        )
+        value = {"type": "string", "enum": list(answers)}
+        self.schema = {
+            "type": "object",
+            # The reasons come first, so that the verdict can follow from them.
+            "properties": {
+                "rationale": {"type": "string"},
+                key: {"type": "boolean"} if isinstance(answers[0], bool) else value,
+            },
+            "required": ["rationale", key],
+            "additionalProperties": False,
+        }
+
+    def read(self, text: str) -> tuple[Any, str | None] | None:
+        """The answer and its rationale, or `None` unless the text gives exactly one answer."""
+        objects, prose = _split(text)
+        stated = [
+            (json.dumps(value) if isinstance(value, bool | str) else "", pairs)
+            for pairs in objects
+            for key, value in pairs
+            if key == self._key
+        ]
+        if not stated or (answer := stated[0][0]) not in self._answers:
+            return None
+        # A verdict in broken JSON is not used, but it can contradict one that the model quoted.
+        mentioned = {said.lower() for part in prose for said in self._mention.findall(part)}
+        if any(other != answer for other, _ in stated) or mentioned - {answer.lower()}:
+            return None
+        rationale = dict(stated[0][1]).get("rationale")
+        if not isinstance(rationale, str):
+            return self._answers[answer], None
+        # An escape can spell half of a surrogate pair, which cannot be stored.
+        return self._answers[answer], rationale.encode(errors="replace").decode()
+
+
+def _split(text: str) -> tuple[list[list[tuple[str, Any]]], list[str]]:
+    """The outermost JSON objects and the text around them, leaving out the model's drafts."""
+    objects: list[list[tuple[str, Any]]] = []
+    prose: list[str] = []
+    prose_start = position = 0
+    while landmark := _LANDMARK.search(text, position):
+        start = landmark.start()
+        if landmark[1] is None:
+            position = _object_end(text, start)
+            with suppress(ValueError, RecursionError):
+                objects.append(_decode(text[start:position]))
+                prose.append(text[prose_start:start])
+                prose_start = position
+        elif landmark[1]:  # Some chat templates open the thought themselves.
+            objects, prose = [], []
+            prose_start = position = landmark.end()
+        elif end := _THOUGHT_END.search(text, landmark.end()):
+            prose.append(text[prose_start:start])
+            prose_start = position = end.end()
+        else:
+            raise UnfinishedThought
+    return objects, [*prose, text[prose_start:]]
+
+
+def _object_end(text: str, position: int) -> int:
+    depth = 0
+    while brace := _TO_NEXT_BRACE.match(text, position):
+        position = brace.end()
+        depth += 1 if brace[1] == "{" else -1
+        if depth == 0:
+            return position
+    return len(text)

@@ -1,0 +1,125 @@
+"""A judge's calls during one run: each is limited, counted, retried and charged."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from sureval_protocols import (
+    ConfigError,
+    JudgeError,
+    JudgeRequest,
+    JudgeResponse,
+    ProviderSettings,
+    RunStopped,
+    TransientError,
+    Unscored,
+    Usage,
+    describe_invalid,
+)
+
+T = TypeVar("T")
+
+_DETAIL_CHARS = 100_000
+
+
+@dataclass
+class _Lane:
+    """What all judges of one provider, base URL and model share."""
+
+    places: asyncio.Semaphore
+    stopped: RunStopped | None = None
+
+
+class Session:
+    def __init__(
+        self,
+        provider: Any,
+        settings: ProviderSettings,
+        *,
+        key_advice: str = "Check its key",
+        timeout_s: float | None = None,
+    ) -> None:
+        """`timeout_s` is for a provider that was not told the judge's own."""
+        self.provider = provider
+        self._settings = settings
+        self._context = context = settings.context
+        self._timeout_s = timeout_s
+        self._lane = context.shared(
+            (_Lane, settings.name, settings.base_url, settings.model),
+            lambda: _Lane(asyncio.Semaphore(context.judge_concurrency)),
+        )
+        judge = f"The judge's provider {settings.name}"
+        self._fatal: dict[int | None, str] = {
+            401: f"{judge} refused the key. {key_advice}",
+            402: f"{judge} asks for payment. Check the account's billing",
+            403: f"{judge} denied access to {settings.model!r}. {key_advice}",
+            404: f"{judge} does not know {settings.model!r}. Check `model` and `base_url`",
+        }
+
+    async def complete(self, request: JudgeRequest) -> tuple[JudgeResponse, Usage]:
+        returned = await self.call(lambda: self.provider.complete(request))
+        try:
+            response = JudgeResponse.of(returned)
+        except ValidationError as error:
+            self.charge(Usage())
+            message = f"The provider's response is malformed: {describe_invalid(error)}"
+            raise JudgeError(message) from None
+        used = Usage(input_tokens=response.input_tokens, output_tokens=response.output_tokens)
+        return response, self.charge(used)
+
+    def charge(self, usage: Usage) -> Usage:
+        return self._context.meter.charge(usage, self._settings.model)
+
+    async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """The provider's answer. Whatever only concerns this case becomes a `JudgeError`."""
+        try:
+            return await self._context.retry.run(lambda: self._attempt(attempt))
+        except (ConfigError, JudgeError, RunStopped):
+            raise
+        except TransientError as error:
+            raise JudgeError(str(error)) from None
+        except Exception as error:
+            raise JudgeError(str(error), type=type(error).__name__) from None
+
+    async def _attempt(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        lane = self._lane
+        async with lane.places:
+            if lane.stopped:
+                raise lane.stopped
+            self._context.meter.begin_call()
+            try:
+                async with asyncio.timeout(self._timeout_s):
+                    return await attempt()
+            except TimeoutError:
+                raise TransientError(f"No reply within {self._settings.timeout_s:g} s.") from None
+            except RunStopped as stop:
+                lane.stopped = stop
+                raise
+            except TransientError as error:
+                if error.status not in self._fatal:
+                    raise
+                lane.stopped = RunStopped(f"{self._fatal[error.status]}. ({error})")
+                raise lane.stopped from None
+
+
+def unscored(error: JudgeError, usage: Usage | None = None) -> Unscored:
+    detail = error.detail and error.detail[:_DETAIL_CHARS]
+    return Unscored(type=error.type, message=str(error), detail=detail, usage=usage)
+
+
+def total(*usages: Usage | None) -> Usage | None:
+    known = [usage for usage in usages if usage is not None]
+    return sum(known[1:], known[0]) if known else None
+
+
+def provenance(response: JudgeResponse, model: str) -> dict[str, Any]:
+    """The metadata that says who answered, and on what terms."""
+    omitted = {"omitted": list(response.omitted)} if response.omitted else {}
+    return {"provider_model": response.model or model, **omitted}
+
+
+def refusal(response: JudgeResponse) -> JudgeError:
+    return JudgeError("The judge refused to answer.", type="JudgeRefusal", detail=response.text)
