@@ -37,7 +37,7 @@ class EvaluatorSpec(Model):
         if isinstance(data, dict) and len(data) == 1:
             [(name, value)] = data.items()
             keywords = isinstance(value, dict) and all(isinstance(key, str) for key in value)
-            return {"name": name, "arguments": value if keywords or value is None else (value,)}
+            return {"name": name, "arguments": value if keywords else (value,)}
         return data
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import Any, Protocol
 
 from sureval_reporting._config import RenderNumberConfig, RenderValueConfig
@@ -59,7 +58,7 @@ class ValueRenderer:
             texts = [repr(old), repr(new)]
         if texts[0] == texts[1]:
             return _named(name, self._notation.text(texts[0]) or MISSING)
-        focus = len(commonprefix(texts)) if self._notation.max_length else 0
+        focus = _first_difference(*texts) if self._notation.max_length else 0
         before, after = (self._notation.text(text, focus=focus) or MISSING for text in texts)
         change = f"{before} {self._notation.arrow} {after}"
         if self._differs is None or not self._differs(old, new):
@@ -170,6 +169,11 @@ def _unequal(old: Any, new: Any) -> bool:
         return bool(old != new)
     except ValueError:  # Arrays have no single truth value; their text already differs.
         return True
+
+
+def _first_difference(old: str, new: str) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))
 
 
 def _named(name: str | None, markup: str) -> str:

@@ -21,20 +21,24 @@ class Summary(ReportCaseAggregate):
     unscored: int
 
 
-def summarize(runs: Sequence[Run], means_over: Sequence[Run]) -> Summary:
-    """The means of `means_over`, and a pass rate of `runs` in which no verdict is not a pass."""
+def summarize(runs: Sequence[Run], means_over: Sequence[Run], other: Sequence[Run] = ()) -> Summary:
+    """The means of `means_over`, and a pass rate of `runs` in which no verdict is not a pass.
+
+    The `other` side of a diff can tell what an evaluator that now always fails used to give.
+    """
     cases = completed(runs)
     averages = dict(average_runs(means_over) or ReportCaseAggregate.average([]))
     failures = [failure for case in cases for failure in case.evaluator_failures]
-    asserting = _evaluators(cases, "assertions") if failures else set()
-    averaged = asserting | _evaluators(cases, "scores", "labels") if failures else set()
+    witnesses = completed([*runs, *other]) if failures else []
+    asserting = _evaluators(witnesses, "assertions")
+    averaged = asserting | _evaluators(witnesses, "scores", "labels")
     unscored = sum(failure.name in averaged for failure in failures)
     if unscored or len(cases) < len(runs) or len(means_over) < len(runs):
         groups = group_runs(runs)
         rates = [_pass_rate(group, asserting) for group in (groups.values() if groups else [runs])]
         known = [rate for rate in rates if rate is not None]
-        has_rate = not cases or any(case.assertions for case in cases)
-        averages["assertions"] = mean(known) if has_rate else None
+        has_rate = not cases or asserting or any(case.assertions for case in cases)
+        averages["assertions"] = mean(known) if known and has_rate else None
     return Summary(**averages, completed=len(cases), total=len(runs), unscored=unscored)
 
 
@@ -53,7 +57,7 @@ def compare_averages(
     old_done, new_done = of_paired_cases(completed_on_both_sides(pairs) or pairs, old, new)
     if len(completed([*old_done, *new_done])) < len(completed([*old_paired, *new_paired])):
         notes.append(f"means of {_case_count(new_done):,}")
-    return summarize(old_paired, old_done), summarize(new_paired, new_done), notes
+    return summarize(old_paired, old_done, new), summarize(new_paired, new_done, old), notes
 
 
 def _case_count(runs: Sequence[Run]) -> int:

@@ -5,7 +5,7 @@ import math
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from sureval_reporting._text import encodable
 
@@ -38,7 +38,7 @@ def _plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
         return [_plain(item, inside) for item in value]
     try:
         return _plain(to_jsonable_python(value, fallback=repr), parents)
-    except ValueError:
+    except (PydanticSerializationError, ValueError):
         return _plain(repr(value))
 
 

@@ -91,6 +91,7 @@ class _Painter:
 
     def text(self, source: str, style: str = "") -> Text:
         parsed = markup.render(source, style=style, emoji=False)
+        parsed.spans = [span for span in parsed.spans if span.start < span.end]
         if parsed.plain.isascii() or encodable(parsed.plain, self._encoding) == parsed.plain:
             return parsed
 
@@ -105,7 +106,7 @@ class _Painter:
             return _Cell(source if source.isascii() else encodable(source, self._encoding), ())
         if source not in self._parsed:
             text = self.text(source)
-            spans = [span for span in text.spans if self._shows_style and span.start < span.end]
+            spans = text.spans if self._shows_style else []
             self._parsed[source] = _Cell(text.plain, spans)
         return self._parsed[source]
 
@@ -182,7 +183,7 @@ class _Output:
     def add_row(
         self, cells: list[list[_Line]], widths: list[int], bar: str, *, align_bottom: bool = False
     ) -> None:
-        height = max(map(len, cells))
+        height = max(1, *map(len, cells))
         for lines, width in zip(cells, widths, strict=True):
             at = 0 if align_bottom else len(lines)
             lines[at:at] = [" " * width] * (height - len(lines))

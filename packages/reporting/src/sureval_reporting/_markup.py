@@ -60,7 +60,7 @@ class Notation:
         limit = self.max_length
         if limit is None or len(text) <= limit:
             return literal(text)
-        start = 0 if focus < limit else focus - limit // 2
+        start = 0 if focus < limit else min(focus - limit // 2, len(text) - limit)
         kept = text[start : start + limit]
         return self._cut(start) + literal(kept) + self._cut(len(text) - start - len(kept))
 

@@ -1,6 +1,6 @@
 """Everything `print` writes: metadata, the table, analyses and failures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,18 +9,12 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
+from sureval_reporting._analysis_text import analysis_parts
 from sureval_reporting._config import PrintOptions, TableOptions
 from sureval_reporting._layout import FastTable
-from sureval_reporting._markup import Notation, literal
+from sureval_reporting._markup import Notation
 from sureval_reporting._tables import EvaluationRenderer
 from sureval_reporting._text import encodable, visible
-from sureval_reporting.analyses import (
-    ConfusionMatrix,
-    PrecisionRecallCurve,
-    ReportAnalysis,
-    ScalarResult,
-    TableResult,
-)
 
 if TYPE_CHECKING:
     from sureval_reporting._report import EvaluationReport
@@ -63,7 +57,7 @@ def check_options(options: TableOptions, known: type) -> None:
 
 def renderer_for(**options: Any) -> EvaluationRenderer:
     """A renderer with the defaults of the report's methods."""
-    fields = dict.fromkeys(_OFF, False) | dict.fromkeys(_ON, True) | options
+    fields: dict[str, Any] = dict.fromkeys(_OFF, False) | dict.fromkeys(_ON, True) | options
     fields |= {name: options.get(name) or {} for name in _CONFIGS}
     fields["duration_config"] = options.get("duration_config") or {"unit": "seconds"}
     return EvaluationRenderer(**fields)
@@ -89,7 +83,8 @@ def print_report(
         else:
             console.print(text(part), style=style)
 
-    metadata = list(_metadata_lines(report, baseline, Notation(renderer.ascii_only)))
+    notation = Notation(renderer.ascii_only)
+    metadata = list(_metadata_lines(report, baseline, notation))
     has_panel = bool(report.experiment_metadata or (baseline and baseline.experiment_metadata))
     if baseline is None:
         table = renderer.build_table(report, with_title=not has_panel)
@@ -104,7 +99,7 @@ def print_report(
     show(table)
     if include_analyses:
         earlier = baseline.analyses if baseline and renderer.explain else []
-        for part in _analyses(report.analyses, earlier, Notation(renderer.ascii_only)):
+        for part in analysis_parts(report.analyses, earlier, notation, console.width):
             show(part)
     if renderer.include_evaluator_failures and report.report_evaluator_failures:
         show("\nReport Evaluator Failures:", "bold red")
@@ -135,54 +130,3 @@ def _metadata_lines(
                 yield f"- {key}: {before}", "red"
             else:
                 yield f"{key}: {before} {notation.arrow} {after}", "yellow"
-
-
-def _analyses(
-    analyses: Sequence[ReportAnalysis], earlier: Sequence[ReportAnalysis], notation: Notation
-) -> Iterator[Table | str]:
-    """Each analysis, after its differing namesake among the `earlier` ones."""
-    unmatched = {(old.type, old.title): old for old in earlier}
-    for new in analyses:
-        old = unmatched.pop((new.type, new.title), new)
-        if isinstance(old, ScalarResult) and isinstance(new, ScalarResult):
-            yield f"{new.title}: {notation.change(_quantity(old), _quantity(new))}"
-            continue
-        if old != new:
-            yield from _analysis(old, f"{old.title} (baseline)")
-        yield from _analysis(new, new.title)
-    for old in unmatched.values():
-        yield from _analysis(old, f"{old.title} (baseline)")
-
-
-def _analysis(analysis: ReportAnalysis, title: str) -> Iterator[Table | str]:
-    if isinstance(analysis, ScalarResult):
-        yield f"{title}: {_quantity(analysis)}"
-    elif isinstance(analysis, ConfusionMatrix):
-        problem = analysis.shape_problem
-        yield f"{title}: {problem}" if problem else _matrix_table(analysis, title)
-    elif isinstance(analysis, TableResult):
-        table = Table(*map(literal, analysis.columns), title=literal(title), show_lines=True)
-        for row in analysis.rows:
-            table.add_row(*("" if value is None else literal(str(value)) for value in row))
-        yield table
-    else:
-        yield title
-        for curve in analysis.curves:
-            auc = curve.auc if isinstance(curve, PrecisionRecallCurve) else None
-            area = "" if auc is None else f", AUC={auc:.4f}"
-            yield f"  {curve.name}: {len(curve.points)} points{area}"
-
-
-def _quantity(scalar: ScalarResult) -> str:
-    return f"{scalar.value} {scalar.unit}" if scalar.unit else str(scalar.value)
-
-
-def _matrix_table(analysis: ConfusionMatrix, title: str) -> Table:
-    table = Table(title=literal(title), show_lines=True)
-    table.add_column("Expected \\ Predicted", style="bold")
-    labels = [literal(label) for label in analysis.class_labels]
-    for label in labels:
-        table.add_column(label, justify="right")
-    for label, counts in zip(labels, analysis.matrix, strict=True):
-        table.add_row(label, *map(str, counts))
-    return table

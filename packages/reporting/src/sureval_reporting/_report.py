@@ -2,10 +2,7 @@
 
 import io
 from dataclasses import dataclass, field
-from typing import Generic, Unpack
-
-from rich.console import Console
-from rich.table import Table
+from typing import TYPE_CHECKING, Generic, Unpack
 
 from sureval_reporting._averages import (
     ReportCaseAggregate,
@@ -25,8 +22,12 @@ from sureval_reporting._cases import (
 from sureval_reporting._config import PrintOptions, RenderValueConfig, TableOptions
 from sureval_reporting._criteria import unmet_criteria
 from sureval_reporting._fields import Attributes, Text
-from sureval_reporting._printing import check_options, print_report, renderer_for
 from sureval_reporting.analyses import ReportAnalysis
+
+# rich is imported by the methods that draw: loading or averaging a report does not wait for it.
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
 
 
 @dataclass(kw_only=True)
@@ -57,10 +58,14 @@ class EvaluationReport(Generic[InputsT, OutputT, MetadataT]):
         width: int | None = None,
         baseline: "EvaluationReport[InputsT, OutputT, MetadataT] | None" = None,
         *,
-        console: Console | None = None,
+        console: "Console | None" = None,
         **options: Unpack[PrintOptions],
     ) -> None:
         """Print the report, or its diff against `baseline`. A `console` brings its own width."""
+        from rich.console import Console
+
+        from sureval_reporting._printing import print_report
+
         print_report(self, baseline, console or Console(width=width), options)
 
     def render(
@@ -70,11 +75,13 @@ class EvaluationReport(Generic[InputsT, OutputT, MetadataT]):
         **options: Unpack[PrintOptions],
     ) -> str:
         """What `print` writes, as plain text."""
+        from rich.console import Console
+
         out = io.StringIO()
         console = Console(
             file=out, width=width, color_system=None, force_terminal=False, force_jupyter=False
         )
-        print_report(self, baseline, console, options)
+        self.print(baseline=baseline, console=console, **options)
         return out.getvalue()
 
     def __str__(self) -> str:
@@ -87,8 +94,10 @@ class EvaluationReport(Generic[InputsT, OutputT, MetadataT]):
         with_title: bool = True,
         ascii_only: bool = False,
         **options: Unpack[TableOptions],
-    ) -> Table:
+    ) -> "Table":
         """The main table, or the diff table against `baseline`."""
+        from sureval_reporting._printing import check_options, renderer_for
+
         check_options(options, TableOptions)
         renderer = renderer_for(**options, ascii_only=ascii_only)
         if baseline is None:
@@ -105,8 +114,10 @@ class EvaluationReport(Generic[InputsT, OutputT, MetadataT]):
         include_error_stacktrace: bool = True,
         input_config: RenderValueConfig | None = None,
         metadata_config: RenderValueConfig | None = None,
-    ) -> Table:
+    ) -> "Table":
         """The table of the runs that crashed."""
+        from sureval_reporting._printing import renderer_for
+
         return renderer_for(
             include_input=include_input,
             include_metadata=include_metadata,

@@ -66,8 +66,12 @@ class ReportCaseRenderer:
     def build_failures_table(self, title: str) -> Table:
         """The failures table, with its columns and no rows."""
         table = self._table(title)
-        for header in [*(column.header for column in self._given()), *self._errors()]:
-            table.add_column(header, overflow="fold")
+        for column in self._given():
+            table.add_column(column.header, overflow="fold")
+        if self.include_error_message:
+            table.add_column("Error Message", overflow="fold")
+        if self.include_error_stacktrace:
+            table.add_column("Error Stacktrace", overflow="fold")
         return table
 
     def build_row(self, case: ReportCase) -> list[str]:
@@ -90,16 +94,15 @@ class ReportCaseRenderer:
 
     def build_failure_row(self, case: ReportCaseFailure) -> list[str]:
         notation = Notation(self.ascii_only, self.max_cell_length)
-        errors = [getattr(case, field) for field in self._errors().values()]
-        return [
-            literal(case.name),
-            *(column.cell(case) for column in self._given()),
+        row = [literal(case.name), *(column.cell(case) for column in self._given())]
+        if self.include_error_message:
+            row.append(notation.text(case.error_message) or "-")
+        if self.include_error_stacktrace:
             # The end of a stack trace is what names the error.
-            *(
-                notation.text(text, focus=len(text) if text is case.error_stacktrace else 0) or "-"
-                for text in errors
-            ),
-        ]
+            row.append(
+                notation.text(case.error_stacktrace, focus=len(case.error_stacktrace)) or "-"
+            )
+        return row
 
     def columns(self) -> list[Column]:
         """The columns of the main table that follow the case's name."""
@@ -130,14 +133,6 @@ class ReportCaseRenderer:
             yield Payload("Metadata", "metadata", self.metadata_renderer)
         if self.include_expected_output:
             yield Payload("Expected Output", "expected_output", self.output_renderer)
-
-    def _errors(self) -> dict[str, str]:
-        fields = {}
-        if self.include_error_message:
-            fields["Error Message"] = "error_message"
-        if self.include_error_stacktrace:
-            fields["Error Stacktrace"] = "error_stacktrace"
-        return fields
 
     def _table(self, title: str) -> Table:
         table = Table(title=literal(title), show_lines=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from sureval_reporting._cases import ReportCaseFailure, Run
+from sureval_reporting._cases import ReportCase, ReportCaseFailure, Run
 from sureval_reporting._columns import Payload
 
 # A run, after what the baseline has for it; `None` outside a diff.
@@ -32,10 +32,12 @@ def limit_rows(
 
 
 def _urgency(before: Run | str | None, run: Run) -> int:
-    """Newly failing, then failing, then the rest."""
+    """Newly failing or crashing, then failing, then the rest."""
     if before == "removed" or not _is_failing(run):
         return 0
-    return 1 if before is None or isinstance(before, str) or _is_failing(before) else 2
+    if not isinstance(before, ReportCase):
+        return 1
+    return 1 if _is_failing(before) and isinstance(run, ReportCase) else 2
 
 
 def _is_failing(run: Run) -> bool:
