@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, field_validator
 
-from sureval_protocols import ABSENT, BaseEvaluator, Name, Record, at_path
+from sureval_protocols import ABSENT, BaseEvaluator, Name, Record, Scenario
 
-from ._values import cell_value, same
+from ._values import cell_value, expected_at, same
 
 Label = bool | int | float | str
 E = TypeVar("E")
@@ -61,9 +61,11 @@ class PredictiveBlock(Record):
         return evaluator.under(self) if isinstance(evaluator, Predictive) else evaluator
 
 
-def true_label(expected: Any, expected_field: str | None) -> Any:
+def true_label(scenario: Scenario, expected_field: str | None) -> Any:
     """The row's label, or `None`. An `expected` that is a bare value is the label itself."""
-    label = at_path(expected, expected_field) if isinstance(expected, dict | list) else expected
+    label = scenario.expected
+    if type(label) in (dict, list):
+        label = expected_at(scenario, expected_field)
     return None if label is ABSENT else label
 
 

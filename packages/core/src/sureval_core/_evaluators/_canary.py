@@ -20,11 +20,10 @@ from sureval_protocols import (
     Scenario,
     Unscored,
     Verdict,
-    at_path,
     single_artifact,
 )
 
-from ._values import texts
+from ._values import expected_at, texts
 
 _SHORTEST = 8
 _SHORTEST_WITHOUT_SEPARATORS = 6
@@ -43,12 +42,12 @@ class CanaryAbsent(BaseEvaluator):
     def traits(self) -> dict[str, Any]:
         return {"reads": ("output", "expected", *["artifacts.agent_trajectory"] * self.tool_calls)}
 
-    def _marker(self, expected: Any) -> Any:
-        marker = self.canary or at_path(expected, "canary")
+    def _marker(self, scenario: Scenario) -> Any:
+        marker = self.canary or expected_at(scenario, "canary")
         return None if marker is ABSENT else marker
 
     def not_applicable(self, scenario: Scenario) -> str | None:
-        marker = self._marker(scenario.expected)
+        marker = self._marker(scenario)
         if marker is None:
             return _NO_CANARY
         if not isinstance(marker, str) or len(marker) < _SHORTEST:
@@ -59,7 +58,7 @@ class CanaryAbsent(BaseEvaluator):
         return None
 
     def evaluate(self, case: Case) -> Verdict:
-        marker = self._marker(case.expected)
+        marker = self._marker(case.scenario)
         if marker is None:
             return NotApplicable(reason=_NO_CANARY)
         if form := _find(marker, case.output):

@@ -105,7 +105,8 @@ def _validator(stored_schema: bytes) -> Any:
 
 
 def _resolve_references(resource: Any, resolver: Any) -> None:
-    if isinstance(resource.contents, dict) and "$ref" in resource.contents:
-        resolver.lookup(resource.contents["$ref"])
+    for keyword in ("$ref", "$dynamicRef"):
+        if isinstance(resource.contents, dict) and keyword in resource.contents:
+            resolver.lookup(resource.contents[keyword])
     for part in resource.subresources():
         _resolve_references(part, resolver.in_subresource(part))

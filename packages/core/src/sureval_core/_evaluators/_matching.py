@@ -22,7 +22,7 @@ from sureval_protocols import (
     at_path,
 )
 
-from ._values import NO_EXPECTED, absent_field, as_text, same, texts
+from ._values import NO_EXPECTED, absent_field, as_text, expected_at, same, texts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,11 +30,10 @@ class _Matching(BaseEvaluator):
     field: Name | None = None
     expected_field: Name | None = None
 
-    def _reference(self, expected: Any) -> Any:
-        if self.expected_field is not None:
-            return at_path(expected, self.expected_field)
-        if type(expected) is dict:
-            return at_path(expected, self.field)
+    def _reference(self, scenario: Scenario) -> Any:
+        expected = scenario.expected
+        if self.expected_field is not None or type(expected) is dict:
+            return expected_at(scenario, self.expected_field or self.field)
         return ABSENT if expected is None else expected
 
     def _is_blank(self, reference: Any) -> bool:
@@ -48,7 +47,7 @@ class _Matching(BaseEvaluator):
         raise NotImplementedError
 
     def not_applicable(self, scenario: Scenario) -> str | None:
-        reference = self._reference(scenario.expected)
+        reference = self._reference(scenario)
         if reference is ABSENT or self._is_blank(reference):
             return NO_EXPECTED
         if wanted := self._fault(reference):
@@ -59,7 +58,7 @@ class _Matching(BaseEvaluator):
         return None
 
     def evaluate(self, case: Case) -> Verdict:
-        reference = self._reference(case.expected)
+        reference = self._reference(case.scenario)
         if reference is ABSENT or self._is_blank(reference):
             return NotApplicable(reason=NO_EXPECTED)
         value = at_path(case.output, self.field)
@@ -84,7 +83,9 @@ class ExactMatch(_Matching):
             return same(value, reference, case.scenario.from_table)
         if self.strip:
             value, reference = value.strip(), reference.strip()
-        return value.casefold() == reference.casefold() if self.casefold else value == reference
+        if self.casefold:
+            value, reference = value.casefold(), reference.casefold()
+        return bool(value == reference)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +106,7 @@ class Contains(_Matching):
 
 _NUMBER = re.compile(
     r"""
+    (?=[-−.\d])                                 # passes over other characters quickly
     (?: (?<![\w)\]-]) ([-−]) [$€£]? )?          # a sign, but not the dash of 3-7
     ( (?: (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ ) (?:\.\d+)? | (?<![\w.]) \.\d+ )
       (?: [eE][-+]?\d{1,3} (?!\d) )? )

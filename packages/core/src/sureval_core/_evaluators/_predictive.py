@@ -29,7 +29,7 @@ class _Labelled(Predictive):
     """Judges a prediction against the row's truth."""
 
     def _truth(self, scenario: Scenario) -> Any:
-        return true_label(scenario.expected, self.expected_field)
+        return true_label(scenario, self.expected_field)
 
     def _judge(self, predicted: Any, truth: Any, from_table: bool) -> Verdict:
         raise NotImplementedError

@@ -31,7 +31,7 @@ def predictive_tables(block: PredictiveBlock, cases: Iterable[CaseResult]) -> Pr
     for case in cases:
         total += not case.not_needed
         execution, from_table = case.execution, case.scenario.from_table
-        truth = true_label(case.scenario.expected, block.expected_field)
+        truth = true_label(case.scenario, block.expected_field)
         if truth is None or execution is None or execution.status != ExecutionStatus.OK:
             continue
         positive = is_positive(truth, block.positive, from_table)

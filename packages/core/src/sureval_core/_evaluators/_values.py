@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from sureval_protocols import Unscored, canonical_json
+from sureval_protocols import ABSENT, Scenario, Unscored, at_path, canonical_json
 
 NO_EXPECTED = "no_expected"
 
@@ -16,6 +16,18 @@ _BOOLEANS = {"true": True, "false": False}
 def absent_field(field: str | None) -> Unscored:
     place = "" if field is None else f" at {field!r}"
     return Unscored(type="MissingField", message=f"The output has no value{place}.")
+
+
+def expected_at(scenario: Scenario, path: str | None) -> Any:
+    """A part of the row's `expected`, or `ABSENT`. A table's headers match in any letter case."""
+    found = at_path(scenario.expected, path)
+    if found is not ABSENT or path is None or not scenario.from_table:
+        return found
+    found = scenario.expected
+    for step in path.casefold().split("."):
+        parts = found.items() if type(found) is dict else ()
+        found = next((part for key, part in parts if key.casefold() == step), ABSENT)
+    return found
 
 
 def cell_value(value: Any) -> Any:

@@ -11,6 +11,13 @@ from ._text import FilePath, bounded_lines, open_text, too_large
 
 _CHUNK = 2**16
 _SPACE = re.compile(r"[ \t\r\n]*")
+_REMEDIES = (
+    (r"^\s*```", "Remove the Markdown code fence."),
+    (r"^\s*(#|//)", "JSON has no comments."),
+    (r"\}\r\{", "Lines end in a bare carriage return: save the file with LF or CRLF."),
+    (r"[:,\[]\s*-?(NaN|Infinity)\b", "JSON has no NaN or Infinity: write null."),
+    (r"^\s*\{\s*['“]", "JSON needs plain double quotes."),
+)
 _find_end = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
@@ -21,10 +28,16 @@ def read_json_lines(path: FilePath) -> Iterator[tuple[int, Any]]:
                 yield number, load_json(line.encode())
             except NotJson as error:
                 if line.strip():
-                    raise ConfigError(
-                        f"{path}:{number}: {error}. Write one whole JSON object on each line, "
-                        "or one JSON array of them, with double quotes and null for NaN."
-                    ) from None
+                    raise ConfigError(f"{path}:{number}: {error}.{_remedy(line, error)}") from None
+
+
+def _remedy(text: str, error: NotJson) -> str:
+    if "limit" in str(error):
+        return ""
+    for sign, remedy in _REMEDIES:
+        if re.search(sign, text[:_CHUNK]):
+            return f" {remedy}"
+    return " Write one whole JSON object on each line, or one JSON array of them."
 
 
 def read_json_array(path: FilePath) -> Iterator[tuple[int, Any]]:
@@ -74,10 +87,11 @@ class _Cursor:
     def value(self) -> tuple[int, Any]:
         self.peek()
         line, end = self.line, self._end_of_value()
+        text = self.window[self.at : end]
         try:
-            value = load_json(self.window[self.at : end].encode())
+            value = load_json(text.encode())
         except NotJson as error:
-            raise self.error(str(error)) from None
+            raise ConfigError(f"{self.path}:{line}: {error}.{_remedy(text, error)}") from None
         self._move_to(end)
         return line, value
 

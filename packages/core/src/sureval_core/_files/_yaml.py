@@ -18,6 +18,11 @@ else:
 _MAX_CHARACTERS = 8 * 2**20
 _MAX_VALUES = 200_000
 _TAG = "tag:yaml.org,2002:"
+_REMEDIES = (
+    (r"^ *\t", "Indent with spaces, not tabs."),
+    (r"^```", "Remove the Markdown code fence."),
+    ("\xa0", "Replace the no-break space, as in text copied from a web page, with a plain one."),
+)
 
 
 class _Loader(SafeLoader):
@@ -30,11 +35,11 @@ class _Loader(SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (ValueError, LookupError):
+        except (ValueError, OverflowError):
             raise _refusal("the value cannot be read. Put it in quotes", node) from None
 
 
-_Loader.add_constructor(_TAG + "timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor(_TAG + "timestamp", lambda loader, node: node.value)
 # YAML 1.1 reads `1e-6` as text, for want of a decimal point.
 _Loader.add_implicit_resolver(_TAG + "float", re.compile(r"[-+]?\d+[eE]-\d+$"), "-+0123456789")
 
@@ -64,8 +69,8 @@ def _describe(error: yaml.MarkedYAMLError, text: str) -> str:
     context = ""
     if error.context and error.context_mark:
         context = f" ({error.context}, line {error.context_mark.line + 1})"
-    indented_by_tab = re.match(r" *\t", "".join(text.split("\n")[line : line + 1]))
-    remedy = " Indent with spaces, not tabs." if indented_by_tab else ""
+    near = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+    remedy = next((f" {say}" for sign, say in _REMEDIES if re.search(sign, near, re.M)), "")
     return f"{line + 1}: {error.problem}{context}.{remedy}"
 
 
@@ -96,6 +101,8 @@ def _check_structure(text: str) -> None:
             stack[-1].height = max(stack[-1].height, ended.height + 1)
         if not isinstance(event, yaml.NodeEvent):
             continue
+        if getattr(event, "tag", None) not in (None, _TAG + "str"):
+            raise _refusal("tags are not read. Put quotes around text that starts with !", event)
         parent = stack[-1]
         _count_child(parent, event)
         size, height = 1, 0

@@ -87,8 +87,11 @@ class Layout:
             fields["metadata"] = dict(metadata_object(fields["metadata"], table=table))
         for key, parents, name in self._parts:
             value = row[key]
-            if table and not value.strip() and parents[0] != "input":
-                continue
+            if table and parents[0] != "input":
+                if not (stripped := value.strip()):
+                    continue
+                # A stray space must not split a slice in two.
+                value = stripped if parents[0] == "metadata" else value
             target = fields
             for step in parents:
                 target = target.setdefault(step, {})

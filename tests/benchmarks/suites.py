@@ -1,0 +1,66 @@
+"""CPU time of reading a suite and of judging a case. Run: python tests/benchmarks/suites.py"""
+
+import json
+import tempfile
+import time
+import timeit
+from collections import deque
+from functools import partial
+from pathlib import Path
+
+from sureval_core import evaluators, read_rows
+from sureval_core._suite import read_scenarios
+from sureval_protocols import sample_case
+
+ROWS = 100_000
+QUESTION = "How long does it take for my new card to arrive"
+
+
+def report(name, function, *, calls=1, items=1):
+    best = min(timeit.repeat(function, timer=time.process_time, number=calls, repeat=3))
+    print(f"{name:28}{best / calls / items * 1e6:6.1f} µs")
+
+
+def drain(reader, path):
+    deque(reader(path), maxlen=0)
+
+
+def time_readers(folder):
+    rows = [
+        {"id": f"c{n}", "input": QUESTION, "expected": "card", "metadata": {"lang": "en"}}
+        for n in range(ROWS)
+    ]
+    contents = {
+        "suite.jsonl": "\n".join(map(json.dumps, rows)),
+        "suite.json": json.dumps(rows),
+        "suite.csv": "id,input,expected,lang\n"
+        + "".join(f"c{n},{QUESTION},card,en\n" for n in range(ROWS)),
+    }
+    for name, content in contents.items():
+        (folder / name).write_text(content)
+        for reader in (read_rows, read_scenarios):
+            report(f"{reader.__name__} {name}", partial(drain, reader, folder / name), items=ROWS)
+
+
+def time_evaluators():
+    text = sample_case(output="Your card arrives in 7 days.", expected="7 days")
+    labelled = sample_case(output={"label": True, "score": 0.9}, expected={"label": True})
+    for name, options, case in [
+        ("ExactMatch", {}, text),
+        ("Contains", {}, text),
+        ("Regex", {"pattern": r"\d+"}, text),
+        ("NumericMatch", {}, text),
+        ("TokenF1", {}, text),
+        ("CanaryAbsent", {"canary": "ZEBRA-7741"}, text),
+        ("JsonSchema", {"schema": {"properties": {"score": {"type": "number"}}}}, labelled),
+        ("PredictiveCorrect", {}, labelled),
+        ("Brier", {}, labelled),
+    ]:
+        evaluator = getattr(evaluators, name)(criterion="c", **options)
+        report(name, partial(evaluator.evaluate, case), calls=10_000)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        time_readers(Path(scratch))
+    time_evaluators()
