@@ -4,6 +4,7 @@ import asyncio
 import copy
 import inspect
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -37,7 +38,8 @@ def check_provider(
     `provider` is an entry point's name, a plugin or a provider object. A plugin makes a few calls
     to `base_url`, which has no default here: point it at a server that the test has started.
     """
-    asyncio.run(_check(provider, model, base_url, api_key))
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(asyncio.run, _check(provider, model, base_url, api_key)).result()
 
 
 async def _check(provider: object, model: str, base_url: str | None, api_key: str | None) -> None:
