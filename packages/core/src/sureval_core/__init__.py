@@ -5,12 +5,56 @@ from typing import TYPE_CHECKING
 from sureval_protocols import lazy_exports
 
 if TYPE_CHECKING:
+    from ._assertions import GateWarning as GateWarning, assert_gate as assert_gate
+    from ._engine._job import Job as Job, Options as Options, prepare_job as prepare_job
+    from ._engine._pipeline import run_job as run_job
+    from ._engine._recorder import current_case as current_case
+    from ._engine._threads import run_sync as run_sync
     from ._files import (
         fold_key as fold_key,
         is_table as is_table,
         read_rows as read_rows,
         read_table as read_table,
         read_yaml as read_yaml,
+    )
+    from ._fingerprint import Fingerprint as Fingerprint, Scope as Scope
+    from ._results._comparison import (
+        ComparisonEvaluationResult as ComparisonEvaluationResult,
+        DiagnosisResult as DiagnosisResult,
+        compare as compare,
+        load_result as load_result,
+    )
+    from ._results._freshness import (
+        changed_evaluators as changed_evaluators,
+        system_changed as system_changed,
+    )
+    from ._results._json import verdict_json as verdict_json
+    from ._results._run import EvaluationResult as EvaluationResult, load_run as load_run
+    from ._root import project_root as project_root, store_path as store_path
+    from ._sdk import (
+        aevaluate as aevaluate,
+        aevaluate_comparison as aevaluate_comparison,
+        evaluate as evaluate,
+        evaluate_comparison as evaluate_comparison,
+        rescore_job as rescore_job,
+        run_against as run_against,
+    )
+    from ._settings import Budget as Budget, ConcurrencyConfig as ConcurrencyConfig, Price as Price
+    from ._store._catalog import (
+        find_run as find_run,
+        is_alias as is_alias,
+        list_runs as list_runs,
+        save_document as save_document,
+    )
+    from ._store._database import Store as Store, open_store as open_store
+    from ._systems._http import HttpSystem as HttpSystem
+    from ._systems._recorded import RecordedSystem as RecordedSystem
+    from ._systems._system import (
+        FunctionSystem as FunctionSystem,
+        Produce as Produce,
+        System as System,
+        as_system as as_system,
+        system as system,
     )
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

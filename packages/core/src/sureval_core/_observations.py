@@ -6,6 +6,7 @@ Per-execution arrays have one row for each case, in suite order, and one column 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,24 @@ class Categories:
 
     codes: NDArray[np.int32]
     names: list[str] = field(default_factory=list)
+
+
+class Coder:
+    """Fills a `Categories`."""
+
+    def __init__(self, categories: Categories) -> None:
+        self.categories = categories
+        self._numbers = {name: number for number, name in enumerate(categories.names)}
+
+    def set(self, index: Any, name: str) -> None:
+        if name not in self._numbers:
+            self._numbers[name] = len(self._numbers)
+            self.categories.names.append(name)
+        self.categories.codes[index] = self._numbers[name]
+
+
+def no_categories(shape: int | tuple[int, ...]) -> Categories:
+    return Categories(codes=np.full(shape, -1, np.int32))
 
 
 @dataclass(kw_only=True)
@@ -72,7 +91,7 @@ class Observations:
     order: NDArray[np.int64] | None = None
     """In a run that may stop early, the positions of the cases in the order that they ran."""
     looks: tuple[int, ...] = ()
-    """In such a run, the planned looks, as lengths of a prefix of `order`; the last is all of it."""
+    """In such a run, the planned looks as lengths of a prefix of `order`, up to all of it."""
     stopped_at: int | None = None
     """The look at which the run was decided early. Later cases are neither missing nor failed."""
 

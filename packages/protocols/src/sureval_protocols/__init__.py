@@ -91,7 +91,6 @@ if TYPE_CHECKING:
         dump_json as dump_json,
         load_json as load_json,
     )
-    from ._lazy import lazy_exports as lazy_exports
     from ._metrics import (
         Difference as Difference,
         Display as Display,

@@ -1,0 +1,1 @@
+"""Running: systems and evaluators are called, and what they give is stored."""

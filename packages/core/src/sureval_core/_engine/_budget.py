@@ -1,0 +1,65 @@
+"""What a run may spend, and what it has spent."""
+
+from collections.abc import Sequence
+
+from sureval_protocols import BudgetReached, Meter, RunStopped, Spend, Usage
+
+from .._settings import Budget, Price
+
+
+class Allowance:
+    """Whether another call may start. Both sides of a comparison share one."""
+
+    def __init__(self, budget: Budget | None, prices: Sequence[Price]) -> None:
+        self.prices = {price.model: price for price in prices}
+        self.spent = {"model_calls": 0.0, "tokens": 0.0, "usd": 0.0}
+        self.stopped: RunStopped | None = None
+        self._limits = budget.model_dump(exclude_none=True) if budget else {}
+
+    def begin_call(self) -> None:
+        for name, limit in self._limits.items():
+            if self.spent[name] >= limit and not self.stopped:
+                self.stopped = BudgetReached(
+                    f"The budget is spent ({name}: {limit:g}). Run again to resume, or raise it."
+                )
+        if self.stopped:
+            raise self.stopped.with_traceback(None)
+        self.spent["model_calls"] += 1
+
+
+class Tally(Meter):
+    """Counts one run's calls to its system, or to its judges."""
+
+    def __init__(self, allowance: Allowance) -> None:
+        self._allowance = allowance
+        self.calls = self.priced_calls = self.input_tokens = self.output_tokens = 0
+        self.cost_usd = 0.0
+
+    def begin_call(self) -> None:
+        self._allowance.begin_call()
+        self.calls += 1
+
+    def charge(self, usage: Usage, model: str | None = None) -> Usage:
+        price = self._allowance.prices.get(model) if model else None
+        if price and usage.input_tokens is not None and usage.output_tokens is not None:
+            micro_usd = usage.input_tokens * price.input_per_mtok
+            micro_usd += usage.output_tokens * price.output_per_mtok
+            usage = usage.model_copy(update={"cost_usd": micro_usd / 1e6})
+        self.input_tokens += usage.input_tokens or 0
+        self.output_tokens += usage.output_tokens or 0
+        self.cost_usd += usage.cost_usd or 0.0
+        self.priced_calls += usage.cost_usd is not None
+        self._allowance.spent["tokens"] += (usage.input_tokens or 0) + (usage.output_tokens or 0)
+        self._allowance.spent["usd"] += usage.cost_usd or 0.0
+        return usage
+
+
+def spend_of(system: Tally, judges: Tally) -> Spend:
+    return Spend(
+        system_calls=system.calls,
+        judge_calls=judges.calls,
+        input_tokens=system.input_tokens + judges.input_tokens,
+        output_tokens=system.output_tokens + judges.output_tokens,
+        cost_usd=system.cost_usd + judges.cost_usd,
+        unpriced_calls=system.calls + judges.calls - system.priced_calls - judges.priced_calls,
+    )

@@ -1,0 +1,76 @@
+"""One attempt at one of the user's functions."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._fingerprint import Fingerprint, watching
+from ._recorder import Recorder, recording
+from ._threads import Threads
+
+
+class CallTimeout(Exception):
+    pass
+
+
+class CallAborted(Exception):
+    """Carries what the function raised that is no `Exception`, such as `SystemExit`."""
+
+
+@dataclass
+class Callee:
+    function: Callable[..., Any]
+    fingerprint: Fingerprint
+    timeout_s: float | None
+    is_async: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        candidates = self.function, type(self.function).__call__
+        self.is_async = any(map(inspect.iscoroutinefunction, candidates))
+
+
+class Caller:
+    """Calls in this process: an `async def` on the loop, anything else on a thread."""
+
+    def __init__(self) -> None:
+        self._threads = Threads()
+
+    async def call(
+        self, callee: Callee, arguments: tuple[Any, ...], recorder: Recorder | None
+    ) -> Any:
+        watch_token = watching.set(callee.fingerprint.watch)
+        recorder_token = recording.set(recorder)
+        clock = asyncio.timeout(callee.timeout_s)
+        try:
+            async with clock:
+                if callee.is_async:
+                    value = await callee.function(*arguments)
+                else:
+                    value, raised = await self._threads.submit(callee.function, arguments)
+                    if raised is not None:
+                        raise raised
+                    if hasattr(value, "__await__"):
+                        value = await value
+        except (KeyboardInterrupt, GeneratorExit):
+            raise
+        except BaseException as error:
+            task = asyncio.current_task()
+            if task and task.cancelling():
+                raise asyncio.CancelledError from None
+            if not clock.expired():
+                if isinstance(error, Exception):
+                    raise
+                raise CallAborted from error
+        finally:
+            recording.reset(recorder_token)
+            watching.reset(watch_token)
+        # Also when the function swallowed the cancellation, or never let the loop run.
+        deadline = clock.when()
+        if clock.expired() or (deadline and asyncio.get_running_loop().time() > deadline):
+            raise CallTimeout(f"No answer within {callee.timeout_s:g} s.")
+        return value
+
+    async def aclose(self) -> None:
+        self._threads.close()

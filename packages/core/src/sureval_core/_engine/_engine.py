@@ -1,0 +1,69 @@
+"""The services that one run gives to its system and evaluators."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field, replace
+
+from sureval_protocols import RunContext
+
+from .._fingerprint import Fingerprint, Scope
+from .._secrets import Secrets
+from .._store._cache import Cache, Writer
+from .._store._entries import StoredError
+from .._store._runs import new_run_id
+from ._budget import Allowance, Tally
+from ._caller import CallAborted, Caller
+
+_MAX_MESSAGE = 2000
+
+
+@dataclass(kw_only=True)
+class Engine:
+    scope: Scope
+    writer: Writer
+    caller: Caller
+    secrets: Secrets
+    allowance: Allowance
+    context: RunContext
+    exits: AsyncExitStack
+    system_concurrency: int
+    system_slots: asyncio.Semaphore
+    fresh: bool
+    occurrences: Sequence[int]
+    """For each case, how many earlier ones have its input: each gets a call of its own."""
+    run_id: str = field(init=False, default_factory=new_run_id)
+    counts: Counter[str] = field(init=False, default_factory=Counter)
+    """Fields of `CacheCounts`."""
+
+    def __post_init__(self) -> None:
+        self.system_tally, self.judge_tally = Tally(self.allowance), Tally(self.allowance)
+        self.context = replace(self.context, meter=self.judge_tally)
+
+    def another(self) -> "Engine":
+        """For the other side of a comparison: the same services, with counts of its own."""
+        return replace(self)
+
+    def cache(self, fingerprint: Fingerprint, *, reuse: bool | None) -> Cache:
+        self.exits.enter_context(fingerprint.watched())
+        return Cache(self.writer, fingerprint, run_id=self.run_id, reuse=reuse)
+
+    def describe(self, error: BaseException) -> StoredError:
+        if isinstance(error, CallAborted) and error.__cause__:
+            error = error.__cause__
+        try:
+            message = str(error)
+        except Exception:
+            message = "(the exception has no readable message)"
+        # The call may have loaded its key, from a .env file say, after the run began.
+        self.secrets.read_environment()
+        return self.stored_error(type(error).__name__, message, None)
+
+    def stored_error(self, kind: str, message: str, detail: str | None) -> StoredError:
+        # Masked before it is cut, or half a key would be left.
+        return kind, self.clean(message)[:_MAX_MESSAGE], detail and self.clean(detail)
+
+    def clean(self, text: str) -> str:
+        """Text that is fit to store."""
+        return self.secrets.mask_text(text).encode(errors="backslashreplace").decode()

@@ -1,0 +1,174 @@
+"""Everything that a run needs but its system, checked before any call."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, get_args
+
+from pydantic import ValidationError
+
+from sureval_protocols import (
+    ConfigError,
+    Evaluator,
+    Record,
+    RetryPolicy,
+    SuiteRole,
+    describe_invalid,
+    did_you_mean,
+)
+
+from .. import _analysis, _evaluators
+from .._analysis import AnalysisPlan, ReleasePolicy
+from .._custom import CustomEvaluator
+from .._fingerprint import Scope
+from .._root import project_root
+from .._settings import Budget, ConcurrencyConfig, Price
+from .._store._database import Store, open_store
+from .._store._suites import Suite
+from .._suite import read_scenarios
+
+if TYPE_CHECKING:
+    from .._evaluators import PredictiveBlock
+
+R = TypeVar("R", bound=Record)
+FilePath = str | os.PathLike[str]
+Dataset = FilePath | Iterable[Mapping[str, Any]] | Suite
+EventSink = Callable[[dict[str, Any]], None]
+
+
+class Options(TypedDict, total=False):
+    """The optional keywords of `evaluate` and `evaluate_comparison`."""
+
+    columns: Mapping[str, str] | None
+    concurrency: ConcurrencyConfig | Mapping[str, int] | None
+    replicates: int
+    slices: Sequence[str]
+    min_slice_support: int
+    suite_role: SuiteRole | None
+    metrics: Sequence[Any] | None
+    predictive: "PredictiveBlock | Mapping[str, Any] | None"
+    budget: Budget | Mapping[str, float] | None
+    pricing: Sequence[Price | Mapping[str, Any]] | None
+    fresh: bool
+    store: Store | FilePath | None
+    event_sink: EventSink | None
+    retry_policy: RetryPolicy | None
+
+
+class UnknownKeyword(ConfigError, TypeError):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    suite: Suite
+    evaluators: tuple[Evaluator, ...]
+    policy: ReleasePolicy | None
+    plan: AnalysisPlan
+    predictive: "PredictiveBlock | None"
+    replicates: int
+    suite_role: SuiteRole | None
+    concurrency: ConcurrencyConfig
+    budget: Budget | None
+    pricing: tuple[Price, ...]
+    fresh: bool
+    retry_policy: RetryPolicy
+    event_sink: EventSink | None
+    scope: Scope
+    project: str | None = None
+    parent_run_id: str | None = None
+    """Set for the runs of a diagnosis, which get no metrics and no gate."""
+
+
+def prepare_job(
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator],
+    policy: ReleasePolicy | FilePath | None,
+    root: Path | None = None,
+    /,
+    **options: Unpack[Options],
+) -> Job:
+    """Check the arguments and store the suite. `root` is the project's folder."""
+    for name in options.keys() - Options.__annotations__.keys():
+        hint = did_you_mean(name, Options.__annotations__)
+        raise UnknownKeyword(f"sureval has no option {name!r}.{hint}")
+    replicates, suite_role = options.get("replicates", 1), options.get("suite_role")
+    if type(replicates) is not int or replicates < 1:
+        raise ConfigError(f"`replicates` is a whole number of at least 1, not {replicates!r}.")
+    if suite_role not in (None, *get_args(SuiteRole)):
+        raise ConfigError(f"`suite_role` is one of {', '.join(get_args(SuiteRole))}.")
+    if isinstance(slices := options.get("slices") or (), str):
+        raise ConfigError(f"`slices` is a list of names, such as [{slices!r}].")
+    plan = {
+        "metrics": options.get("metrics") or (),
+        "slices": slices,
+        "min_slice_support": options.get("min_slice_support", 30),
+    }
+    budget, predictive = options.get("budget"), options.get("predictive")
+    block = (
+        None
+        if predictive is None
+        else _record(_evaluators.PredictiveBlock, predictive, "predictive")
+    )
+    checked = _checked_evaluators(evaluators)
+    files = [os.path.abspath(f) for f in (dataset, policy) if isinstance(f, str | os.PathLike)]
+    if isinstance(policy, str | os.PathLike):
+        policy = _analysis.load_policy(Path(policy))
+    elif not isinstance(policy, ReleasePolicy | None):
+        raise ConfigError("`policy` is a ReleasePolicy or the path of a policy file.")
+    return Job(
+        plan=_record(AnalysisPlan, plan, "options"),
+        concurrency=_record(ConcurrencyConfig, options.get("concurrency") or {}, "concurrency"),
+        budget=None if budget is None else _record(Budget, budget, "budget"),
+        pricing=tuple(_record(Price, price, "pricing") for price in options.get("pricing") or ()),
+        suite=(suite := _suite(dataset, options)),
+        evaluators=tuple(_for_suite(block.configure(e) if block else e, suite) for e in checked),
+        policy=policy,
+        predictive=block,
+        replicates=replicates,
+        suite_role=suite_role,
+        fresh=options.get("fresh", False),
+        retry_policy=options.get("retry_policy") or RetryPolicy(),
+        event_sink=options.get("event_sink"),
+        scope=Scope(root=root or project_root(), own_files=frozenset(files)),
+    )
+
+
+def _record(kind: type[R], value: Any, name: str) -> R:
+    try:
+        return kind.model_validate(value)
+    except ValidationError as error:
+        raise ConfigError(f"{name}: {describe_invalid(error)}") from None
+
+
+def _checked_evaluators(evaluators: Iterable[Any]) -> list[Evaluator]:
+    if not isinstance(evaluators, Iterable) or not (evaluators := list(evaluators)):
+        raise ConfigError("`evaluators` is a list of at least one evaluator.")
+    for item in evaluators:
+        is_instance = isinstance(item, CustomEvaluator | Evaluator)
+        if isinstance(item, type) or not is_instance:
+            raise ConfigError(
+                f"{item!r:.80} is not an evaluator. Use an instance such as "
+                "ExactMatch(criterion='correct'), or decorate a function with @evaluator(...)."
+            )
+    for criterion, count in Counter(item.criterion for item in evaluators).items():
+        if count > 1:
+            raise ConfigError(f"Two evaluators have the criterion {criterion!r}. Rename one.")
+    return evaluators
+
+
+def _for_suite(evaluator: Any, suite: Suite) -> Evaluator:
+    fitted: Evaluator = evaluator.for_suite(suite) if hasattr(evaluator, "for_suite") else evaluator
+    return fitted
+
+
+def _suite(dataset: Dataset, options: Options) -> Suite:
+    if isinstance(dataset, Suite):
+        return dataset
+    file = Path(dataset if isinstance(dataset, str | os.PathLike) else "dataset")
+    scenarios = read_scenarios(dataset, columns=options.get("columns"))
+    return Suite.build(
+        open_store(options.get("store")), scenarios, name=file.stem, source=file.name
+    )

@@ -1,0 +1,152 @@
+"""The one way from a suite to stored runs: for one system, or for two side by side."""
+
+import asyncio
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, suppress
+
+from sureval_protocols import (
+    BudgetReached,
+    ConfigError,
+    EvidenceError,
+    RunContext,
+    RunStatus,
+    RunStopped,
+)
+
+from .._fingerprint import UNWATCHED, watching
+from .._results._run import EvaluationResult
+from .._secrets import Secrets
+from .._store._cache import Writer
+from .._systems._system import System
+from ._arm import Arm
+from ._budget import Allowance
+from ._caller import Caller
+from ._engine import Engine
+from ._job import Job
+from ._record_keeping import RunRecord
+from ._schedule import Schedule
+from ._scoring import Criterion, Judgments
+
+_GROUP_S = 0.05
+"""How long fast calls wait for their commit, and how long they may keep the loop busy."""
+
+
+async def run_job(
+    job: Job, systems: Sequence[System], *, schedule: Schedule | None = None
+) -> list[EvaluationResult]:
+    """Run each system on the job's suite, interleaved, and store one run for each.
+
+    If the run is cut short, it is stored as partial and the exception propagates, with the
+    partial runs as its `results`.
+    """
+    schedule = schedule or Schedule(comparing=len(systems) > 1)
+    token = watching.set(UNWATCHED)
+    try:
+        async with AsyncExitStack() as exits:
+            arms = await _open_arms(job, systems, exits)
+            schedule.prepare(arms)
+            records = [RunRecord(arm, schedule) for arm in arms]
+            try:
+                for positions in schedule.batches():
+                    await _work_through(arms, schedule.slots(positions))
+            except BaseException as error:
+                is_chosen = isinstance(error, BudgetReached) or not isinstance(error, Exception)
+                status = RunStatus.CANCELLED if is_chosen else RunStatus.RUN_ERROR
+                # A store that cannot take the partial run must not hide why the run stopped.
+                with suppress(EvidenceError):
+                    reason = arms[0].engine.clean(str(error)) or "The run was interrupted."
+                    error.results = [record.close(status, reason) for record in records]  # type: ignore[attr-defined]
+                raise
+            return [record.close(schedule.status, schedule.stop_reason) for record in records]
+    finally:
+        watching.reset(token)
+
+
+async def _open_arms(job: Job, systems: Sequence[System], exits: AsyncExitStack) -> list[Arm]:
+    secrets, caller = Secrets(), Caller()
+    exits.push_async_callback(caller.aclose)
+    context = RunContext(
+        judge_concurrency=job.concurrency.judge, retry=job.retry_policy, hide=secrets.hide
+    )
+    engine = Engine(
+        scope=job.scope,
+        writer=Writer(job.suite.store),
+        caller=caller,
+        secrets=secrets,
+        allowance=Allowance(job.budget, job.pricing),
+        context=await exits.enter_async_context(context),
+        exits=exits,
+        system_concurrency=job.concurrency.system,
+        system_slots=asyncio.Semaphore(job.concurrency.system),
+        fresh=job.fresh,
+        occurrences=job.suite.occurrences.data,
+    )
+    criteria = [Criterion(evaluator, job.scope) for evaluator in job.evaluators]
+    _check_spending(job, systems, criteria)
+    judgments = [Judgments(engine, criterion) for criterion in criteria]
+    engines = [engine, *(engine.another() for _ in systems[1:])]
+    return [Arm(job, system, own, judgments) for system, own in zip(systems, engines, strict=True)]
+
+
+def _check_spending(job: Job, systems: Sequence[System], criteria: Sequence[Criterion]) -> None:
+    budget = job.budget
+    if budget and (budget.tokens or budget.usd) and not all(s.reports_usage for s in systems):
+        raise ConfigError(
+            "An HTTP system reports no usage, so its budget takes only `model_calls`."
+        )
+    priced = {price.model for price in job.pricing}
+    for criterion in criteria:
+        version = criterion.declared
+        if budget and budget.usd and version.kind == "LLM_JUDGE" and version.model not in priced:
+            raise ConfigError(
+                f"A budget in usd needs a `pricing` entry for the judge model {version.model!r}."
+            )
+
+
+async def _work_through(arms: Sequence[Arm], slots: Iterable[tuple[int, int]]) -> None:
+    """A fixed number of lanes share the work, so memory does not grow with the suite."""
+    job, engine = arms[0].job, arms[0].engine
+    tasks: Iterator[tuple[Arm, tuple[int, int]]] = ((arm, at) for at in slots for arm in arms)
+    count = job.concurrency.system + job.concurrency.judge * arms[0].waiting_judges
+    pause_at = 0.0
+
+    async def lane() -> None:
+        nonlocal pause_at
+        for arm, at in tasks:
+            try:
+                await arm.process(*at)
+            except RunStopped as stop:
+                # Calls in flight are paid for, so they may finish.
+                engine.allowance.stopped = engine.allowance.stopped or stop
+            if engine.allowance.stopped:
+                return
+            if time.monotonic() > pause_at:
+                # Calls that never wait would leave no moment for commits or Ctrl-C.
+                await asyncio.sleep(0)
+                pause_at = time.monotonic() + _GROUP_S
+
+    most = len(job.suite) * job.replicates * len(arms)
+    running = lanes = {asyncio.create_task(lane()) for _ in range(min(count, most))}
+    try:
+        while running:
+            done, running = await asyncio.wait(
+                running, timeout=_GROUP_S, return_when=asyncio.FIRST_EXCEPTION
+            )
+            engine.writer.flush()
+            for task in done:
+                task.result()
+    finally:
+        for task in lanes:
+            task.add_done_callback(_forget)
+            task.cancel()
+        if running:
+            await asyncio.wait(running, timeout=1)
+    if engine.allowance.stopped:
+        raise engine.allowance.stopped
+
+
+def _forget(task: "asyncio.Task[None]") -> None:
+    """Only the first lane's exception is raised; asyncio would log the others as lost."""
+    if not task.cancelled():
+        task.exception()

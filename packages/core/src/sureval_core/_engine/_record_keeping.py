@@ -1,0 +1,150 @@
+"""The stored record of a run in progress: opened before the first call, closed after the last."""
+
+import time
+
+import numpy as np
+
+from sureval_protocols import CacheCounts, Completeness, EarlyStopping, RunStatus, Spend
+
+from .._fingerprint import SERVICE
+from .._observations import Judged
+from .._results._conclude import conclude, open_run
+from .._results._json import verdict_json
+from .._results._run import EvaluationResult
+from .._store._runs import Setup, save_run
+from ._arm import Arm
+from ._budget import spend_of
+from ._schedule import Schedule
+
+
+class RunRecord:
+    def __init__(self, arm: Arm, schedule: Schedule) -> None:
+        self._arm, self._schedule = arm, schedule
+        self._started = time.monotonic()
+        job, setup = arm.job, self._setup()
+        self._run = open_run(setup, job.replicates).model_copy(
+            update={
+                "id": arm.engine.run_id,
+                "project": job.project,
+                "suite_role": job.suite_role,
+                "parent_run_id": job.parent_run_id,
+            }
+        )
+        # If the process is killed, this is what remains: a run that is plainly unfinished.
+        save_run(job.suite.store, self._run, setup, arm.columns)
+        if arm.events:
+            arm.events.emit("run_started", suite_digest=job.suite.info.digest, cases=len(job.suite))
+            arm.events.emit("run_phase_changed", status=RunStatus.RUNNING)
+
+    def _setup(self) -> Setup:
+        arm = self._arm
+        system, fingerprints = arm.system.as_stored(arm.fingerprints)
+        for criterion in arm.criteria:
+            arm.observations.criteria[criterion.name].version = criterion.version()
+        return Setup(
+            suite=arm.job.suite.layout,
+            system=system,
+            evaluators=tuple(column.version for column in arm.observations.criteria.values()),
+            plan=arm.job.plan,
+            policy=arm.job.policy,
+            system_fingerprints=fingerprints,
+            evaluator_fingerprints={c.name: c.fingerprint.stored() for c in arm.criteria},
+        )
+
+    def close(self, status: RunStatus, stop_reason: str | None) -> EvaluationResult:
+        arm, job = self._arm, self._arm.job
+        arm.engine.writer.flush()
+        if arm.events:
+            arm.events.estimate(arm.observations, arm.done, now=True)
+            arm.events.emit("run_phase_changed", status=RunStatus.ANALYZING)
+        spend = spend_of(arm.engine.system_tally, arm.engine.judge_tally)
+        run = self._run.model_copy(
+            update={
+                "status": status,
+                "stop_reason": stop_reason,
+                "duration_s": time.monotonic() - self._started,
+                "cache_counts": self._cache_counts(),
+                "spend": spend,
+                "early_stopping": self._early_stopping(spend),
+                "notes": self._notes(),
+            }
+        )
+        result = conclude(job.suite, run, self._setup(), arm.columns, job.predictive)
+        if result.run.completeness == Completeness.COMPLETE:
+            for cache in arm.engine.writer.caches:
+                cache.settle()
+        if arm.events:
+            arm.events.emit("run_phase_changed", status=status)
+            if result.gate is None:
+                arm.events.emit("run_explored")
+            else:
+                arm.events.emit("run_decided", verdict=verdict_json(result, "current"))
+            arm.events.emit(
+                "run_finished",
+                status=status,
+                completeness=result.run.completeness,
+                exit_code=result.exit_code,
+            )
+        return result
+
+    def _cache_counts(self) -> CacheCounts:
+        columns, counts = self._arm.columns, self._arm.engine.counts.copy()
+        hits = np.count_nonzero(columns.executions.from_cache)
+        counts["execution_hits"] = int(hits)
+        counts["execution_misses"] = int(np.count_nonzero(columns.observations.executed) - hits)
+        for name, column in columns.observations.criteria.items():
+            hits = np.count_nonzero(columns.judgments[name].from_cache)
+            judged = np.count_nonzero(np.isin(column.judged, (Judged.OBSERVED, Judged.ERROR)))
+            for kind in ("judgment", "model_judgment")[: 1 + column.version.judge]:
+                counts[f"{kind}_hits"] += int(hits)
+                counts[f"{kind}_misses"] += int(judged - hits)
+        return CacheCounts(**counts)
+
+    def _early_stopping(self, spend: Spend) -> EarlyStopping | None:
+        planned, seen = self._schedule.early_stopping, self._arm.observations
+        if planned is None:
+            return None
+        ran = int(np.count_nonzero(seen.executed.all(axis=1)))
+        spared = seen.size - seen.stopped_at if seen.stopped_at else 0
+        share = spared / max(ran, 1)
+        calls_per_case = seen.replicates * (1 + self._arm.waiting_judges)
+        return planned.model_copy(
+            update={
+                "stopped": bool(spared),
+                "cases_run": ran,
+                "cases_not_needed": spared,
+                "looks": sum(look <= ran for look in seen.looks),
+                "calls_saved": spared * calls_per_case,
+                "cost_saved_usd": spend.cost_usd * share if spared and spend.cost_usd else None,
+            }
+        )
+
+    def _notes(self) -> tuple[str, ...]:
+        arm, notes = self._arm, []
+        stages = [c for c in arm.engine.writer.caches if c.fingerprint in arm.fingerprints.values()]
+        reused = int(np.count_nonzero(arm.columns.executions.from_cache))
+        if reused and (made := [c.oldest_reused for c in stages if c.oldest_reused]):
+            notes.append(
+                f"Reused {reused:,} stored output{'s' * (reused != 1)}, the oldest from "
+                f"{_age(time.time() - min(made))} ago. If a hosted model has changed, run --fresh."
+            )
+        unseen = [f.stored().dependencies.get(SERVICE) for f in arm.fingerprints.values()]
+        if arm.system.cache is None and (reason := next(filter(None, unseen), None)):
+            notes.append(
+                f"The system {reason}, so its outputs are not reused once a run has finished. "
+                "Set `cache: true` to reuse them under its version."
+            )
+        budget = arm.job.budget
+        tally = arm.engine.system_tally
+        if budget and budget.usd and tally.calls and not tally.priced_calls:
+            notes.append(
+                "The system reported no cost, so the budget in usd did not count its calls."
+            )
+        return tuple(notes)
+
+
+def _age(seconds: float) -> str:
+    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if count := int(seconds // length):
+            return f"{count} {unit}{'s' * (count != 1)}"
+    return "under a minute"

@@ -1,0 +1,85 @@
+"""`current_case()`: how a system reports usage and artifacts."""
+
+from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from pydantic import ValidationError
+
+from sureval_protocols import ArtifactRef, ContractError, Usage, describe_invalid, dump_artifact
+
+from .._store._entries import artifact_ref
+
+if TYPE_CHECKING:
+    from sureval_protocols import AgentTrajectory, Context, Retrieval
+
+
+class Recorder:
+    """Collects what one execution reports."""
+
+    __slots__ = ("artifacts", "fault", "replicate", "total_usage")
+
+    def __init__(self, replicate: int) -> None:
+        self.replicate = replicate
+        self.artifacts: list[tuple[str, bytes]] = []
+        self.total_usage: Usage | None = None
+        self.fault: ContractError | None = None
+        """Kept so that the run aborts even if the system catches it."""
+
+    def usage(
+        self,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost_usd: float | None = None,
+    ) -> None:
+        """Add one model call's usage. A field that any call leaves out has an unknown total."""
+        given = {"input_tokens": input_tokens, "output_tokens": output_tokens, "cost_usd": cost_usd}
+        plain = {name: _unboxed(value) for name, value in given.items()}
+        try:
+            usage = Usage.model_validate(plain, strict=True)
+        except ValidationError as error:
+            self._refuse(ContractError(f"Malformed usage: {describe_invalid(error)}"))
+        self.total_usage = usage if self.total_usage is None else self.total_usage + usage
+
+    def artifact(self, kind: str, data: Any) -> ArtifactRef:
+        try:
+            stored = dump_artifact(kind, data)
+        except ContractError as error:
+            self._refuse(error)
+        self.artifacts.append((kind, stored))
+        return artifact_ref(kind, stored)
+
+    def retrieval(self, retrieval: "Retrieval | Mapping[str, Any]") -> ArtifactRef:
+        return self.artifact("retrieval/v1", retrieval)
+
+    def context(self, context: "Context | Mapping[str, Any]") -> ArtifactRef:
+        return self.artifact("context/v1", context)
+
+    def citations(self, ids: Sequence[str]) -> ArtifactRef:
+        return self.artifact("citations/v1", ids)
+
+    def agent_trajectory(self, trajectory: "AgentTrajectory | Mapping[str, Any]") -> ArtifactRef:
+        return self.artifact("agent_trajectory/v1", trajectory)
+
+    def _refuse(self, error: ContractError) -> NoReturn:
+        self.fault = error
+        raise error from None
+
+
+def _unboxed(number: Any) -> Any:
+    return number.tolist() if hasattr(number, "tolist") else number
+
+
+recording: ContextVar[Recorder | None] = ContextVar("recording", default=None)
+
+
+def current_case() -> Recorder:
+    """The recorder of the system call in progress."""
+    recorder = recording.get()
+    if recorder is None:
+        raise RuntimeError(
+            "current_case() works only inside a system that sureval is calling. In a thread that "
+            "the system starts, pass the recorder in or use contextvars.copy_context()."
+        )
+    return recorder

@@ -1,0 +1,238 @@
+"""One evaluator in one run: its verdicts are checked, cached and stored."""
+
+import asyncio
+import inspect
+import math
+import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sureval_protocols import (
+    ABSENT,
+    ConfigError,
+    ContractError,
+    Evaluator,
+    EvaluatorVersion,
+    EvidenceError,
+    NotApplicable,
+    NotJson,
+    Outcome,
+    RunStopped,
+    Unscored,
+    canonical_json,
+    dump_json,
+)
+
+from .._custom import CustomEvaluator, with_fingerprint
+from .._fingerprint import Fingerprint, Scope, is_project_class
+from .._store._cache import SLOW_CALL_S, cache_key
+from .._store._entries import Finding, decode_finding, encode, stored_usage
+from ._caller import Callee
+from ._engine import Engine
+from ._views import CaseView, OwnCase, stored_artifacts
+
+EVALUATOR_TIMEOUT_S = 600.0
+_RECENT = 20_000
+_PASSED, _FAILED = Finding(value=1.0), Finding(value=0.0)
+_UNSEEN_OUTPUT = Unscored(
+    type="MaskedOutput",
+    message="A credential was masked in the stored output. Run the system again to judge it.",
+)
+
+
+class Scored(NamedTuple):
+    finding: Finding | NotApplicable
+    entry_id: int = 0
+    """0 where the value says it all."""
+    from_cache: bool = False
+
+
+class Criterion:
+    """An evaluator with its fingerprint, as of the start of a run."""
+
+    def __init__(self, evaluator: Evaluator, scope: Scope) -> None:
+        self.evaluator = evaluator
+        code: object = None
+        if isinstance(evaluator, CustomEvaluator):
+            self.declared, code = evaluator.declared, evaluator.function
+        else:
+            self.declared = evaluator.version
+            if is_project_class(type(evaluator)):
+                code = type(evaluator)
+        self.is_users_code = code is not None
+        self.name = self.declared.criterion
+        self.fingerprint = Fingerprint(code, self.declared.id, scope)
+
+    def version(self) -> EvaluatorVersion:
+        if self.is_users_code:
+            return with_fingerprint(self.declared, self.fingerprint)
+        return self.declared
+
+
+class Judgments:
+    """A criterion's stored verdicts. Both sides of a comparison share them."""
+
+    def __init__(self, engine: Engine, criterion: Criterion) -> None:
+        self.criterion = criterion
+        self.cache = engine.cache(criterion.fingerprint, reuse=criterion.declared.cacheable)
+        self.is_reused = criterion.declared.cacheable
+        self._recent: dict[bytes, Scored] = {}
+
+    def get(self, key: bytes) -> Scored | None:
+        scored = self._recent.get(key)
+        if scored is None and (found := self.cache.get(key)):
+            scored = self.remember(key, decode_finding(found[1]), found[0])
+        return scored
+
+    def remember(self, key: bytes, finding: Finding, entry_id: int) -> Scored:
+        if len(self._recent) >= _RECENT:
+            self._recent.clear()
+        scored = self._recent[key] = Scored(finding, entry_id, True)
+        return scored
+
+
+class Scorer:
+    def __init__(self, engine: Engine, judgments: Judgments) -> None:
+        self._engine = engine
+        self._judgments = judgments
+        criterion = judgments.criterion
+        evaluator, self.version = criterion.evaluator, criterion.declared
+        self._callee: Callee | None = None
+        self._slots: AbstractAsyncContextManager[Any] = nullcontext()
+        self._judge: Callable[[Any], Any] = evaluator.evaluate
+        if isinstance(evaluator, CustomEvaluator):
+            self._callee = Callee(evaluator.function, criterion.fingerprint, EVALUATOR_TIMEOUT_S)
+            if self.version.judge:
+                limit = engine.context.judge_concurrency
+                self._slots = engine.context.shared(evaluator, lambda: asyncio.Semaphore(limit))
+        elif hasattr(evaluator, "bind"):
+            self._judge = evaluator.bind(engine.context)
+        self.waits = bool(self._callee) or inspect.iscoroutinefunction(self._judge)
+        self._is_binary = self.version.value_type == "binary"
+        self._fields = [_field_reader(name) for name in self.version.reads]
+
+    def quick(self, case: CaseView) -> Scored | None:
+        """The verdict, unless it has to be waited for."""
+        if case.answer.masked and not self.version.judge:
+            return self._keep(_UNSEEN_OUTPUT, None)
+        key = self._key(case) if self._judgments.is_reused else None
+        if key and (scored := self._judgments.get(key)):
+            return scored
+        if self.waits:
+            return None
+        try:
+            verdict = self._judge(case)
+        except Exception as error:
+            verdict = self._failure(error)
+        return self._keep(verdict, key)
+
+    async def slow(self, case: CaseView) -> Scored:
+        engine = self._engine
+        own: OwnCase | None = None
+
+        async def attempt() -> Any:
+            nonlocal own
+            if self._callee is None:
+                return await self._judge(case)
+            if self.version.judge:
+                engine.judge_tally.begin_call()
+            own = OwnCase(case, self.version.reads, tracked=self.version.cacheable)
+            return await engine.caller.call(self._callee, (own,), None)
+
+        async with self._slots:
+            started = time.perf_counter()
+            try:
+                verdict = await engine.context.retry.run(attempt)
+            except Exception as error:
+                verdict = self._failure(error)
+            if own and own.fault:
+                raise own.fault
+            is_reusable = self._judgments.is_reused and not (own and own.strayed)
+            scored = self._keep(verdict, self._key(case) if is_reusable else None)
+            if scored.entry_id and time.perf_counter() - started > SLOW_CALL_S:
+                await engine.writer.commit()
+        return scored
+
+    def _key(self, case: CaseView) -> bytes:
+        return cache_key(*[read(case) for read in self._fields])
+
+    def _failure(self, error: Exception) -> Unscored:
+        is_ours = not self._judgments.criterion.is_users_code and isinstance(error, ConfigError)
+        if is_ours or isinstance(error, ContractError | EvidenceError | RunStopped):
+            raise error
+        kind, message, _ = self._engine.describe(error)
+        return Unscored(type=kind, message=message)
+
+    def _keep(self, verdict: Any, key: bytes | None) -> Scored:
+        if key is None and self._is_binary and (verdict is True or verdict is False):
+            return Scored(_PASSED if verdict else _FAILED)
+        if isinstance(verdict, NotApplicable):
+            return Scored(verdict)
+        finding = self._finding(verdict)
+        if finding.error:
+            key = None
+        elif key is None and not (finding.rationale or finding.metadata or finding.usage):
+            return Scored(finding)
+        entry_id = self._judgments.cache.put(key, encode(finding))
+        if key:
+            self._judgments.remember(key, finding, entry_id)
+        return Scored(finding, entry_id)
+
+    def _finding(self, verdict: Any) -> Finding:
+        engine = self._engine
+        if isinstance(verdict, Unscored):
+            error = engine.stored_error(verdict.type, verdict.message, verdict.detail)
+            return Finding(error=error, usage=stored_usage(verdict.usage))
+        if not isinstance(verdict, Outcome):
+            return Finding(value=self._checked(verdict))
+        try:
+            metadata = dump_json(verdict.metadata) if verdict.metadata else None
+        except NotJson as problem:
+            raise ContractError(f"Evaluator {self.version.criterion!r}: {problem}.") from None
+        return Finding(
+            value=self._checked(verdict.score if verdict.passed is None else verdict.passed),
+            rationale=verdict.rationale and engine.clean(verdict.rationale),
+            metadata=metadata and engine.secrets.mask_json(metadata),
+            usage=stored_usage(verdict.usage),
+        )
+
+    def _checked(self, value: Any) -> float:
+        is_bool = isinstance(value, bool | np.bool_)
+        if self._is_binary:
+            if is_bool:
+                return float(value)
+            wanted = "True or False. For a number, declare value_type='score' and its score_range"
+        else:
+            low, high = self.version.score_range or (-math.inf, math.inf)
+            if not is_bool and isinstance(value, float | Real):
+                number = float(value)
+                if (
+                    math.isfinite(number)
+                    and low <= number
+                    and (number <= high or self.version.open_ended)
+                ):
+                    return number
+            wanted = f"a finite number from {low:g} to {high:g}"
+        shown = self._engine.clean(repr(value))[:80]
+        raise ContractError(
+            f"Evaluator {self.version.criterion!r} returned {shown}. It must return {wanted}."
+        )
+
+
+def _field_reader(name: str) -> Callable[[CaseView], bytes]:
+    field, _, key = name.partition(".")
+    if field == "output":
+        return lambda case: case.answer.output
+    if field == "artifacts":
+        return lambda case: b",".join(stored_artifacts(case.answer, key))
+    if key:
+        return lambda case: _stated(case.scenario.metadata.get(key, ABSENT))
+    return lambda case: canonical_json(getattr(case.scenario, field))
+
+
+def _stated(value: Any) -> bytes:
+    return b"" if value is ABSENT else canonical_json(value)

@@ -1,0 +1,118 @@
+"""A cached function of a system: its whole, or one of its stages."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+
+from sureval_protocols import ContractError, EvidenceError, RunStopped, dump_json
+
+from .._fingerprint import Fingerprint
+from .._observations import Executed
+from .._store._cache import SLOW_CALL_S
+from .._store._entries import Answer, decode_answer, encode, stored_usage
+from ._caller import Callee, CallTimeout
+from ._engine import Engine
+from ._recorder import Recorder
+
+OK = Executed.OK.value
+
+
+class Produced(NamedTuple):
+    entry_id: int
+    answer: Answer
+    """As stored, with credentials masked."""
+    from_cache: bool
+    unmasked: Answer | None = None
+    """What the system said, if that differs."""
+
+
+class Stage:
+    """Gives a stored answer where one may be reused; else calls, with retries, and stores it.
+
+    `reuse` is as for `Cache`. `to_json` turns what the function returns into the stored output.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        function: Callable[..., Any],
+        fingerprint: Fingerprint,
+        *,
+        timeout_s: float | None,
+        reuse: bool | None = None,
+        records: tuple[str, ...] = (),
+        to_json: Callable[[Any], bytes] = dump_json,
+    ) -> None:
+        self.cache = engine.cache(fingerprint, reuse=False if engine.fresh else reuse)
+        self._engine = engine
+        self._callee = Callee(function, fingerprint, timeout_s)
+        self._records = records
+        self._to_json = to_json
+
+    def stored(self, key: bytes) -> Produced | None:
+        if found := self.cache.get(key):
+            answer = decode_answer(found[1])
+            if answer.status == OK and not answer.masked and self._has_records(answer):
+                return Produced(found[0], answer, True)
+        return None
+
+    def _has_records(self, answer: Answer) -> bool:
+        if answer.declared == self._records:
+            return True
+        return {*answer.declared, *(kind for kind, _ in answer.artifacts)} >= set(self._records)
+
+    async def call(
+        self, key: bytes, arguments: Callable[[], tuple[Any, ...]], replicate: int
+    ) -> Produced:
+        """`arguments` makes new ones for each attempt, since the function may change them."""
+        engine = self._engine
+        async with engine.system_slots:
+            started = time.perf_counter()
+            answer = await self._attempts(arguments, Recorder(replicate))
+            elapsed = time.perf_counter() - started
+            answer.latency_ms = elapsed * 1000
+            masked = mask_answer(engine, answer)
+            # A failure is stored under its key too, where it hides any older success.
+            entry_id = self.cache.put(key, encode(masked))
+            if elapsed > SLOW_CALL_S:
+                await engine.writer.commit()
+        return Produced(entry_id, masked, False, None if masked is answer else answer)
+
+    async def _attempts(
+        self, arguments: Callable[[], tuple[Any, ...]], recorder: Recorder
+    ) -> Answer:
+        engine = self._engine
+
+        async def attempt() -> Any:
+            engine.system_tally.begin_call()
+            recorder.artifacts = []
+            return await engine.caller.call(self._callee, arguments(), recorder)
+
+        answer = Answer(started_at=time.time(), declared=self._records)
+        try:
+            answer.output = self._to_json(await engine.context.retry.run(attempt))
+            answer.artifacts = tuple(recorder.artifacts)
+        except (ContractError, EvidenceError, RunStopped):
+            raise
+        except CallTimeout as error:
+            answer.status, answer.error = Executed.TIMEOUT.value, ("Timeout", str(error), None)
+        except Exception as error:
+            answer.status, answer.error = Executed.ERROR.value, engine.describe(error)
+        finally:
+            if recorder.total_usage:
+                answer.usage = stored_usage(engine.system_tally.charge(recorder.total_usage))
+        if recorder.fault:
+            raise recorder.fault
+        return answer
+
+
+def mask_answer(engine: Engine, answer: Answer) -> Answer:
+    """The answer without credentials: the very same object if it holds none."""
+    mask = engine.secrets.mask_json
+    output = mask(answer.output)
+    artifacts = answer.artifacts and tuple((kind, mask(data)) for kind, data in answer.artifacts)
+    if output == answer.output and artifacts == answer.artifacts:
+        return answer
+    return msgspec.structs.replace(answer, output=output, artifacts=artifacts, masked=True)

@@ -1,0 +1,129 @@
+"""Threads for synchronous code, and the one synchronous way into the engine."""
+
+import asyncio
+import contextvars
+import threading
+from collections import deque
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Settled = tuple[Any, BaseException | None]
+
+
+class Threads:
+    """Daemon threads, one for each call in progress.
+
+    No call queues behind a hung one, and a hung one does not keep the process alive; the standard
+    pool gives neither guarantee.
+    """
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._jobs: SimpleQueue[Any] = SimpleQueue()
+        self._finished: deque[tuple[asyncio.Future[Settled], Settled]] = deque()
+        self._delivery_due = False
+        self._threads = self._busy = 0
+
+    def submit(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...]
+    ) -> asyncio.Future[Settled]:
+        """The future holds the result and the exception: it could not raise `SystemExit`."""
+        future: asyncio.Future[Settled] = self._loop.create_future()
+        self._busy += 1
+        if self._busy > self._threads:
+            self._threads += 1
+            threading.Thread(target=self._serve, name="sureval-call", daemon=True).start()
+        self._jobs.put((future, contextvars.copy_context(), function, arguments))
+        return future
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            future, context, function, arguments = job
+            try:
+                settled: Settled = context.run(function, *arguments), None
+            except BaseException as error:
+                settled = None, error
+            self._finished.append((future, settled))
+            # Waking the loop costs a system call, so results that arrive together share one.
+            if not self._delivery_due:
+                self._delivery_due = True
+                with suppress(RuntimeError):  # The loop closed while this call hung.
+                    self._loop.call_soon_threadsafe(self._deliver)
+
+    def _deliver(self) -> None:
+        self._delivery_due = False
+        while self._finished:
+            future, settled = self._finished.popleft()
+            self._busy -= 1
+            if not future.done():
+                future.set_result(settled)
+
+    def close(self) -> None:
+        for _ in range(self._threads):
+            self._jobs.put(None)
+
+
+class _DaemonExecutor(ThreadPoolExecutor):
+    """Serves `asyncio.to_thread` in users' code, where a call may hang just the same."""
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+
+        def work() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*args, **kwargs))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        threading.Thread(target=work, name="sureval-call", daemon=True).start()
+        return future
+
+
+def run_sync(work: Coroutine[Any, Any, T]) -> T:
+    """Run to the end, on a thread of its own if this one has a running loop."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_beside(work)
+    return _run(work, Future())
+
+
+def _run(work: Coroutine[Any, Any, T], started: "Future[asyncio.Task[T]]") -> T:
+    # Given a factory, the runner leaves the thread's current event loop as it was.
+    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        runner.get_loop().set_default_executor(_DaemonExecutor())
+        task = runner.get_loop().create_task(work)
+        started.set_result(task)
+
+        async def wait() -> T:
+            return await task
+
+        while True:
+            try:
+                return runner.run(wait())
+            except SystemExit:
+                # A task that a system started may call `sys.exit`, which asyncio lets escape.
+                if task.done():
+                    raise
+
+
+def _run_beside(work: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Task[T]] = Future()
+    finished: Future[T] = _DaemonExecutor().submit(
+        contextvars.copy_context().run, _run, work, started
+    )
+    try:
+        return finished.result()
+    except KeyboardInterrupt:
+        if not finished.done():
+            task = started.result()
+            task.get_loop().call_soon_threadsafe(task.cancel)
+            finished.exception()
+        raise

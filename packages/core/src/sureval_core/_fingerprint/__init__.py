@@ -1,0 +1,21 @@
+"""What a function's results depend on, in the manner of a compiler cache.
+
+Its code and state in memory give a key. What it loads and reads are its dependencies: they are
+stored with its results, which are reused only while every one still holds.
+"""
+
+from ._audit import UNWATCHED, watching
+from ._dependencies import SERVICE, holds
+from ._fingerprint import Fingerprint, Scope, StoredFingerprint
+from ._places import is_project_class
+
+__all__ = [
+    "SERVICE",
+    "UNWATCHED",
+    "Fingerprint",
+    "Scope",
+    "StoredFingerprint",
+    "holds",
+    "is_project_class",
+    "watching",
+]

@@ -1,0 +1,158 @@
+"""Dependencies: a name such as `file:prompt.txt` or `env:MODE`, and the value that it had."""
+
+import hashlib
+import importlib.util
+import os
+import re
+import stat
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from .._root import STORE_FOLDER
+from .._secrets import is_credential
+
+SERVICE = "service:"
+"""Stands for what cannot be seen: a private server, a subprocess. Its value says which."""
+
+MISSING = "missing"
+CHANGED = "changed while in use"
+
+_LARGE_BYTES = 2**20
+_Signature = tuple[int, int, int, int] | None
+_large_digests: dict[tuple[str, _Signature], str] = {}
+
+
+def signature(path: str) -> _Signature:
+    try:
+        found = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino
+
+
+def _file(path: str) -> str:
+    seen = signature(path)
+    if (path, seen) in _large_digests:
+        return _large_digests[path, seen]
+    try:
+        mode = os.stat(path).st_mode
+        if not stat.S_ISREG(mode):
+            # Reading a pipe would take its data from the system.
+            return "folder" if stat.S_ISDIR(mode) else CHANGED
+        with open(path, "rb") as file:
+            value = hashlib.file_digest(file, "sha256").hexdigest()
+    except (OSError, ValueError):
+        return MISSING
+    if seen and seen[0] > _LARGE_BYTES:
+        _large_digests[path, seen] = value
+    return value
+
+
+def _folder(path: str) -> str:
+    try:
+        names = set(os.listdir(path)) - {"__pycache__", STORE_FOLDER}
+    except OSError:
+        return MISSING
+    return _hash("/".join(sorted(names)))
+
+
+def _variable(name: str) -> str:
+    value = os.environ.get(name)
+    if value is None:
+        return MISSING
+    return "credential" if is_credential(name, value) else _hash(value)
+
+
+def _package(name: str) -> str:
+    try:
+        spec = importlib.util.find_spec(name)
+    except (ImportError, ValueError):
+        spec = None
+    if spec is None:
+        return MISSING
+    owners = list(metadata.distributions(name=name))
+    if not owners:
+        homes = [os.path.dirname(p) for p in spec.submodule_search_locations or [spec.origin or ""]]
+        listed = re.compile(rf"^{re.escape(name)}[/.]", re.MULTILINE)
+        nearby = metadata.distributions(path=homes)
+        owners = [d for d in nearby if listed.search(d.read_text("RECORD") or "")]
+    return " ".join(sorted({_release(owner) for owner in owners})) or "unversioned"
+
+
+def _release(distribution: metadata.Distribution) -> str:
+    header = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+    version = "".join(re.findall(r"^Version: *(\S+)", header, re.MULTILINE)[:1])
+    if distribution.read_text("direct_url.json") is None:
+        return version
+    # A package installed from a folder or a repository changes without a new version.
+    lines = (distribution.read_text("RECORD") or "").splitlines()
+    own = sorted(line for line in lines if not re.search(r"^\.\.|\.pyc,|\.dist-info/", line))
+    return f"{version}+{_hash(''.join(own))[:16]}"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+_READERS: dict[str, Callable[[str], str]] = {
+    "file": _file,
+    "named": _file,
+    "folder": _folder,
+    "env": _variable,
+    "package": _package,
+}
+_PATH_KINDS = ("file", "named", "folder")
+
+
+@dataclass(slots=True)
+class Read:
+    """One read of a dependency. Its value is worked out only if somebody needs it."""
+
+    kind: str
+    target: str
+    seen: object = None
+    _value: str | None = None
+
+    @classmethod
+    def now(cls, kind: str, target: str) -> "Read":
+        if kind in _PATH_KINDS:
+            return cls(kind, target, signature(target))
+        if kind == "env":
+            value = _variable(target)
+            return cls(kind, target, value, value)
+        return cls(kind, target)
+
+    @classmethod
+    def service(cls, reason: str) -> "Read":
+        return cls("service", "", None, reason)
+
+    def name(self, root: Path) -> str:
+        """Paths are relative to the root, so that a cache still serves a checkout elsewhere."""
+        inside = self.target.removeprefix(os.path.join(root, ""))
+        return f"{self.kind}:{inside if self.kind in _PATH_KINDS else self.target}"
+
+    def value(self) -> str:
+        if self._value is None:
+            value = _READERS[self.kind](self.target)
+            is_current = self.kind not in ("file", "named") or signature(self.target) == self.seen
+            self._value = value if is_current else CHANGED
+        return self._value
+
+
+def current_value(name: str, root: Path) -> str:
+    kind, _, target = name.partition(":")
+    return _READERS[kind](os.path.join(root, target) if kind in _PATH_KINDS else target)
+
+
+def holds(dependencies: Mapping[str, str], root: Path, known: dict[str, str] | None = None) -> bool:
+    """Whether everything that can be checked is as it was. `known` saves values between calls."""
+    known = {} if known is None else known
+    for name, value in dependencies.items():
+        if name != SERVICE:
+            if name not in known:
+                known[name] = current_value(name, root)
+            if value == CHANGED or known[name] != value:
+                return False
+    return True

@@ -1,0 +1,192 @@
+"""One function's key and dependencies, before and during a run."""
+
+import hashlib
+import inspect
+import os
+import sys
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sureval_protocols import Record, digest
+
+from .._root import project_root
+from ._audit import UNWATCHED, Watch, reads_by_code, watching
+from ._dependencies import CHANGED, SERVICE, Read, holds
+from ._named_files import named_files
+from ._places import is_project_module
+from ._sources import follow_imports, texts_behind
+from ._state import StateWalk
+
+# These open their connections in native code, where no audit event is raised.
+_NATIVE_CLIENTS = {
+    *("MySQLdb", "adbc_driver_manager", "confluent_kafka", "cx_Oracle", "mariadb", "psycopg"),
+    *("psycopg2", "pycurl", "pymilvus", "pymssql", "pyodbc", "tritonclient", "zmq"),
+}
+_NOT_PACKAGES = {"None", "__main__", *sys.stdlib_module_names}
+
+# A key taken after a function's first call loaded its late imports -> the key from before.
+_key_before_imports: dict[str, str] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    root: Path = field(default_factory=project_root)
+    own_files: frozenset[str] = frozenset()
+    """The run's suite and policy. Code that merely names them does not depend on them."""
+
+
+class StoredFingerprint(Record):
+    key: str
+    dependencies: dict[str, str]
+
+
+class Fingerprint:
+    """What `target`, declared as `identity`, depends on. With no target, the identity alone."""
+
+    def __init__(
+        self, target: object, identity: Any, scope: Scope, *, files: Iterable[Path] = ()
+    ) -> None:
+        self.root = scope.root
+        self.dependencies: dict[str, str] = {}
+        self._unsaved: dict[str, str] = {}
+        self._walk = StateWalk()
+        with _unwatched():
+            try:
+                state = self._walk.digest(target).hex()
+                self._base = digest([identity, state])
+                self.key = self._key_with_late_imports()
+            except (RecursionError, RuntimeError):
+                self.key = self._base = digest(uuid.uuid4().hex)
+                self._add(Read.service("holds state that cannot be fingerprinted"))
+            self.watch = Watch(self._walk.code)
+            self._named: list[Read] = []
+            if target is not None:
+                self._read_sources(target, scope)
+            for file in files:
+                self._add(Read.now("file", str(file)))
+
+    def _loaded_late_imports(self) -> list[object]:
+        names = self._walk.late_imports
+        packages = {name.partition(".")[0] for name in names}
+        modules = map(sys.modules.get, sorted(names | packages))
+        return [module for module in modules if module and is_project_module(module)]
+
+    def _key_with_late_imports(self) -> str:
+        self._late = self._loaded_late_imports()
+        key = digest([self._base, self._walk.digest(self._late).hex()])
+        return _key_before_imports.get(key, key)
+
+    def _read_sources(self, target: object, scope: Scope) -> None:
+        walk = self._walk
+        graph = follow_imports({*walk.files, *_defining_file(target)})
+        packages = (graph.packages | walk.packages) - _NOT_PACKAGES
+        for name in sorted(packages):
+            if not name.startswith("sureval"):
+                self._add(Read.now("package", name))
+        for name in graph.variables:
+            self._add(Read.now("env", name))
+        if packages & _NATIVE_CLIENTS or walk.has_private_socket:
+            self._add(Read.service("connects to a local or private address"))
+        script = getattr(sys.modules.get("__main__"), "__file__", None)
+        for file in graph.files:
+            path = os.path.abspath(file)
+            at_import = reads_by_code[file, "<module>"]
+            self._add(at_import.setdefault(("file", path), Read.now("file", path)))
+            # A script's top level also does everything else, such as loading the cases.
+            if file != script or walk.has_hidden_state:
+                self._add_earlier(at_import)
+        texts = set(walk.texts)
+        if walk.has_hidden_state:
+            for code in walk.code:
+                self._add_earlier(reads_by_code.get(code, {}))
+            for file in graph.files & walk.globals_used.keys():
+                texts |= texts_behind(file, walk.globals_used[file])
+        homes = {os.path.dirname(os.path.abspath(file)) for file in graph.files & walk.files}
+        bases = {os.getcwd(), str(scope.root), *homes}
+        named = named_files(texts, bases, open_folders=walk.has_hidden_state)
+        if named is None:
+            self._add(Read.service("names a folder too large to fingerprint"))
+        self._named = [Read.now("named", path) for path in (named or set()) - scope.own_files]
+
+    def _add_earlier(self, reads: Mapping[Any, Read]) -> None:
+        for read in list(reads.values()):
+            self._add(read)
+
+    def _add(self, read: Read) -> None:
+        name, value = read.name(self.root), read.value()
+        known = self.dependencies.get(name)
+        if known is None or (known != value and name != SERVICE):
+            self.dependencies[name] = self._unsaved[name] = value if known is None else CHANGED
+
+    def mark_unseen(self, reason: str) -> None:
+        """Declare that the results depend on something that cannot be checked."""
+        self._add(Read.service(reason))
+
+    def adopt(self, dependencies: Mapping[str, str]) -> None:
+        """Take on the dependencies of results that this run reuses."""
+        for name, value in dependencies.items():
+            if name not in self.dependencies:
+                self.dependencies[name] = self._unsaved[name] = value
+
+    def take_unsaved(self) -> dict[str, str]:
+        """The dependencies found since the last call."""
+        self._catch_up()
+        # Only after a call is it known which of the named files are the function's own logs.
+        while self._named:
+            if (read := self._named.pop()).target not in self.watch.written:
+                self._add(read)
+        unsaved, self._unsaved = self._unsaved, {}
+        return unsaved
+
+    def _catch_up(self) -> None:
+        while self.watch.unreported:
+            self._add(self.watch.unreported.popleft())
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """The time in which a run calls the function."""
+        self.watch.start()
+        try:
+            yield
+        finally:
+            self.watch.stop()
+            if self._walk.late_imports and not self._late and self._loaded_late_imports():
+                with _unwatched():
+                    _key_before_imports[self._key_with_late_imports()] = self.key
+
+    @property
+    def digest(self) -> str:
+        """Covers the key and whatever the function is known, so far, to have read."""
+        self._catch_up()
+        read = sorted(
+            d for d in self.dependencies.items() if not d[0].startswith(("named:", SERVICE))
+        )
+        return "sha256:" + hashlib.sha256(repr((self.key, read)).encode()).hexdigest()
+
+    def stored(self) -> StoredFingerprint:
+        self._catch_up()
+        return StoredFingerprint(key=self.key, dependencies=self.dependencies)
+
+    def matches(self, stored: StoredFingerprint) -> bool:
+        with _unwatched():
+            return self.key == stored.key and holds(stored.dependencies, self.root)
+
+
+@contextmanager
+def _unwatched() -> Iterator[None]:
+    token = watching.set(UNWATCHED)
+    try:
+        yield
+    finally:
+        watching.reset(token)
+
+
+def _defining_file(target: object) -> list[str]:
+    """Counted even in an installed package, which is how some teams deploy their own code."""
+    function = inspect.unwrap(getattr(target, "__func__", target))  # type: ignore[arg-type]
+    file = getattr(function, "__globals__", {}).get("__file__")
+    return [file] if isinstance(file, str) else []

@@ -1,0 +1,128 @@
+"""What the text of the project's modules says they depend on."""
+
+import ast
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from ._places import is_ours, is_project, is_project_module
+
+_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
+_READS_ENVIRONMENT = re.compile(rb"environ|getenv")
+_IMPORTS_BY_NAME = re.compile(rb"import_module|__import__|sys\.modules|resolve_name|runpy")
+
+
+@dataclass(frozen=True)
+class _Source:
+    tree: ast.Module
+    imports: list[tuple[int, list[str]]]
+    """Each import's level of leading dots, and the parts of its name."""
+    variables: set[str]
+    imports_by_name: bool
+
+
+def _texts(node: ast.AST) -> set[str]:
+    constants = (part.value for part in ast.walk(node) if isinstance(part, ast.Constant))
+    return {constant for constant in constants if isinstance(constant, str)}
+
+
+@lru_cache(maxsize=2048)
+def _parse(text: bytes) -> _Source:
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError):
+        tree = ast.Module([], [])
+    imports: list[tuple[int, list[str]]] = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            imports += [(0, alias.name.split(".")) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = node.module.split(".") if node.module else []
+            imports += [(node.level, [*module, alias.name]) for alias in node.names]
+    named = _texts(tree) if _READS_ENVIRONMENT.search(text) else set()
+    variables = set(filter(_VARIABLE.fullmatch, named))
+    return _Source(tree, imports, variables, bool(_IMPORTS_BY_NAME.search(text)))
+
+
+def _source(path: str) -> _Source:
+    if not path.endswith(".py"):
+        return _parse(b"")
+    with open(path, "rb") as file:
+        return _parse(file.read())
+
+
+@dataclass
+class ImportGraph:
+    files: set[str] = field(default_factory=set)
+    packages: set[str] = field(default_factory=set)
+    variables: set[str] = field(default_factory=set)
+
+
+def follow_imports(files: Iterable[str]) -> ImportGraph:
+    """Everything that these modules import, at any depth and inside functions, importing none."""
+    graph = ImportGraph()
+    waiting = list(files)
+    while waiting:
+        path = waiting.pop()
+        if path in graph.files or not os.path.isfile(path):
+            continue
+        graph.files.add(path)
+        source = _source(path)
+        graph.variables |= source.variables
+        for level, parts in source.imports:
+            if level:
+                folder = os.path.normpath(os.path.join(path, *[os.pardir] * level))
+                waiting += [os.path.join(folder, "__init__.py"), *_files_along([folder], parts)]
+            else:
+                waiting += _absolute(parts, graph)
+        if source.imports_by_name:
+            waiting += _loaded_beside(path)
+    return graph
+
+
+def _absolute(parts: list[str], graph: ImportGraph) -> list[str]:
+    try:
+        spec = importlib.util.find_spec(parts[0])
+    except (ImportError, ValueError):
+        spec = None
+    folders = list(spec.submodule_search_locations or ()) if spec else []
+    origin = [spec.origin] if spec and spec.has_location and spec.origin else []
+    if any(map(is_project, origin or folders)):
+        return [*origin, *_files_along(folders, parts[1:])]
+    if not any(map(is_ours, origin)):
+        graph.packages.add(parts[0])
+    return []
+
+
+def _files_along(folders: list[str], parts: list[str]) -> Iterator[str]:
+    for folder in folders:
+        for part in parts:
+            folder = os.path.join(folder, part)
+            yield from (f"{folder}.py", os.path.join(folder, "__init__.py"))
+
+
+def _loaded_beside(path: str) -> list[str]:
+    """Importing by name raises no event for a module that is loaded already: take them all."""
+    modules = [module for module in list(sys.modules.values()) if is_project_module(module)]
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in modules)
+    return [file for file in files if isinstance(file, str) and file != path]
+
+
+def texts_behind(path: str, names: set[str]) -> set[str]:
+    """The string literals of the top-level statements that built these globals."""
+    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    wanted, texts = set(names), set()
+    for statement in reversed(_source(path).tree.body):
+        used = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        if isinstance(statement, definitions):
+            builds = statement.name in wanted
+        else:
+            builds = any(isinstance(name.ctx, ast.Store) and name.id in wanted for name in used)
+        if builds:
+            wanted |= {name.id for name in used}
+            texts |= _texts(statement)
+    return texts

@@ -1,0 +1,243 @@
+"""A digest of a function as it is in memory: its code, and every value that it can reach."""
+
+import copyreg
+import dis
+import hashlib
+import marshal
+import os
+import re
+import socket
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
+from importlib.util import resolve_name
+from pathlib import PurePath
+from pickle import PickleBuffer
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from .._secrets import Secrets
+from ._audit import CodeKey, is_private
+from ._places import is_project, is_project_class, is_project_module
+
+_SCALARS = {type(None), bool, int, float, complex, str}
+_BY_NAME = {"getattr", "globals", "vars", "eval", "__dict__"}
+_CLIENT = re.compile(r".*(Client|Session|Pool|Connection|Socket|socket)")
+_MACHINERY = re.compile(r".*(Executor|Thread|Server|Loop|Semaphore|Lock|Condition|Barrier)|Event")
+_MAX_TEXTS = 2000
+
+
+def _hash(*parts: bytes | memoryview) -> bytes:
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(b"%d:" % len(part))
+        hasher.update(part)
+    return hasher.digest()
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+@lru_cache(maxsize=4096)
+def _names_used(code: CodeType) -> tuple[list[str], list[str]]:
+    """The globals that the code loads, and the modules that it imports when it runs."""
+    loaded, imported = set(), set()
+    for part in _nested(code):
+        steps = [step for step in dis.get_instructions(part) if step.opname != "EXTENDED_ARG"]
+        for index, step in enumerate(steps):
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                loaded.add(step.argval)
+            elif step.opname == "IMPORT_NAME":
+                imported.add("." * steps[index - 2].argval + step.argval)
+    return sorted(loaded), sorted(imported)
+
+
+class StateWalk:
+    """Digests values, and notes on the way what else they tell of the function's dependencies."""
+
+    def __init__(self) -> None:
+        self.code: set[CodeKey] = set()
+        self.files: set[str] = set()
+        self.packages: set[str] = set()
+        self.late_imports: set[str] = set()
+        self.globals_used: defaultdict[str, set[str]] = defaultdict(set)
+        self.texts: set[str] = set()
+        """Short strings and paths, some of which may name files."""
+        self.has_hidden_state = False
+        """Something may hold data that the digest misses: a client, a native object, a memo."""
+        self.has_private_socket = False
+        self._names: set[str] = set()
+        self._modules: dict[str, ModuleType] = {}
+        self._done: dict[int, tuple[object, bytes]] = {}
+        self._secrets = Secrets()
+
+    def digest(self, value: object) -> bytes:
+        """The digest of a value, with the members that its code uses of the project's modules."""
+        own = self._walk(value)
+        members: dict[tuple[str, str], bytes] = {}
+        while wanted := [member for member in self._members_used() if member not in members]:
+            for module, name in wanted:
+                namespace = vars(self._modules[module])
+                self.globals_used[str(namespace.get("__file__"))].add(name)
+                members[module, name] = _hash(name.encode(), self._walk(namespace[name]))
+        return _hash(own, *members.values())
+
+    def _members_used(self) -> list[tuple[str, str]]:
+        any_member = not self._names.isdisjoint(_BY_NAME)
+        return sorted(
+            (key, name)
+            for key, module in self._modules.items()
+            for name in list(vars(module))
+            if not name.startswith("__") and (any_member or name in self._names)
+        )
+
+    def _walk(self, value: Any) -> bytes:
+        kind = type(value)
+        if kind is str:
+            if len(value) < 260 and len(self.texts) < _MAX_TEXTS:
+                self.texts.add(value)
+            return b"s" + self._secrets.mask_text(value).encode(errors="surrogatepass")
+        if kind in _SCALARS:
+            return marshal.dumps(value, 2)
+        if id(value) not in self._done:
+            # Holding the value keeps its id its own; the stand-in digest ends cycles.
+            self._done[id(value)] = value, b"cycle"
+            self._done[id(value)] = value, self._compound(value)
+        return self._done[id(value)][1]
+
+    def _all(self, tag: str, values: Iterable[Any]) -> bytes:
+        values = list(values)
+        if len(values) > 50 and _SCALARS.issuperset(map(type, values)):
+            return _hash(tag.encode(), marshal.dumps(values, 2))
+        return _hash(tag.encode(), *map(self._walk, values))
+
+    def _compound(self, value: Any) -> bytes:
+        kind = type(value)
+        if kind in (list, tuple):
+            return self._all(kind.__name__, value)
+        if kind is dict:
+            return self._all("keys", value) + self._all("values", value.values())
+        if issubclass(kind, set | frozenset):
+            return _hash(b"set", *sorted(map(self._walk, list(value))))
+        if kind in (bytes, bytearray, PickleBuffer):
+            return _hash(b"bytes", PickleBuffer(value).raw())
+        if issubclass(kind, PurePath):
+            self.texts.add(str(value))
+            return _hash(b"path", os.fsencode(str(value).removeprefix(os.getcwd())))
+        if kind is CodeType:
+            return _hash(value.co_code, self._all("code", (value.co_names, value.co_consts)))
+        if kind is FunctionType:
+            return self._function(value)
+        if kind is MethodType:
+            return self._all("method", (value.__func__, value.__self__))
+        if kind is BuiltinFunctionType:
+            return self._all(value.__qualname__, (value.__self__,))
+        if issubclass(kind, ModuleType):
+            return self._module(value)
+        if issubclass(kind, type):
+            return self._class(value)
+        if issubclass(kind, property):
+            return self._all("property", (value.fget, value.fset))
+        if issubclass(kind, cached_property):
+            return self._walk(value.func)
+        if issubclass(kind, staticmethod | classmethod):
+            return self._walk(value.__func__)
+        return self._instance(value)
+
+    def _function(self, function: FunctionType) -> bytes:
+        code, namespace = function.__code__, function.__globals__
+        parts: list[Any] = [function.__defaults__, function.__kwdefaults__, vars(function)]
+        for cell in function.__closure__ or ():
+            try:
+                parts.append(cell.cell_contents)
+            except ValueError:
+                parts.append(None)
+        if not is_project(code.co_filename):
+            self.packages.add(str(namespace.get("__name__")).partition(".")[0])
+            return self._all(code.co_qualname, parts)
+        file = str(namespace.get("__file__"))
+        self.files.add(file)
+        for part in _nested(code):
+            self.code.add((part.co_filename, part.co_qualname))
+            self._names.update(part.co_names)
+        loaded, imported = _names_used(code)
+        if not {"globals", "eval"}.isdisjoint(loaded):
+            loaded = sorted(name for name in namespace if not name.startswith("__"))
+        self.globals_used[file].update(name for name in loaded if name in namespace)
+        for name in imported:
+            if not name.startswith(".") or namespace.get("__package__"):
+                self.late_imports.add(resolve_name(name, namespace.get("__package__")))
+        if "argv" in code.co_names:
+            parts.append(sys.argv[1:])
+        used = {n: namespace[n] for n in loaded if n in namespace and not n.startswith("__")}
+        return self._all(code.co_qualname, (code, used, *parts))
+
+    def _module(self, module: ModuleType) -> bytes:
+        if is_project_module(module):
+            self._modules[module.__name__] = module
+            self.files.add(str(vars(module).get("__file__")))
+        else:
+            self.packages.add(module.__name__.partition(".")[0])
+        return b"m" + module.__name__.encode()
+
+    def _class(self, cls: type) -> bytes:
+        if not is_project_class(cls):
+            self.packages.add(cls.__module__.partition(".")[0])
+            return f"c{cls.__module__}.{cls.__qualname__}".encode()
+        self.files.add(str(getattr(sys.modules.get(cls.__module__), "__file__", None)))
+        members = {
+            name: member
+            for name, member in vars(cls).items()
+            if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+        }
+        return self._all(cls.__qualname__, (cls.__bases__, members))
+
+    def _instance(self, value: Any) -> bytes:
+        kind = type(value)
+        if value is os.environ:
+            return b"environ"
+        if hasattr(kind, "cache_info") and hasattr(value, "__wrapped__"):
+            self.has_hidden_state = True
+            return self._walk(value.__wrapped__)
+        if kind.__name__ == "ndarray" and value.dtype.names:
+            # The padding between the fields of a record array is arbitrary.
+            return self._all("records", [value[name].copy() for name in value.dtype.names])
+        if is_project_class(kind):
+            return self._all("own", (kind, getattr(value, "__dict__", None), self._reduced(value)))
+        names = [cls.__name__ for cls in kind.__mro__]
+        if any(map(_CLIENT.fullmatch, names)):
+            return self._client(value)
+        if any(map(_MACHINERY.fullmatch, names)):
+            return self._walk(kind)
+        return self._all("object", (kind, self._reduced(value) or getattr(value, "__dict__", None)))
+
+    def _reduced(self, value: Any) -> list[Any] | None:
+        """The parts that pickle would save."""
+        try:
+            reduce = copyreg.dispatch_table.get(type(value))
+            parts = reduce(value) if reduce else value.__reduce_ex__(5)
+            if isinstance(parts, str):
+                return [parts]
+            return [list(part) if isinstance(part, Iterator) else part for part in parts]
+        except Exception:
+            is_descriptor = hasattr(type(value), "__get__")
+            self.has_hidden_state |= not (is_descriptor or "lock" in type(value).__name__.lower())
+            return None
+
+    def _client(self, client: Any) -> bytes:
+        """A client counts by its type and settings: its connections come and go."""
+        self.has_hidden_state = True
+        members = getattr(client, "__dict__", {})
+        if isinstance(client, socket.socket):
+            try:
+                self.has_private_socket |= is_private(client.getpeername())
+            except OSError:
+                return self._walk(type(client))
+        self._walk(members)  # A kept-alive connection is reused without any audit event.
+        settings = {k: v for k, v in members.items() if type(v) is str and not k.startswith("_")}
+        return self._all("client", (type(client), settings, str(members.get("_base_url"))))

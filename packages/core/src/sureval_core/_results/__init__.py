@@ -1,0 +1,1 @@
+"""Stored runs and comparisons, as users hold them."""

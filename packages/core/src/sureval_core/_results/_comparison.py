@@ -1,0 +1,105 @@
+"""Two runs, paired."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sureval_protocols import Comparison, ConfigError, DiagnosisReport, GateResult
+
+from .. import _analysis
+from .._analysis import ReleasePolicy
+from .._store._catalog import document_ids, find_document, save_document
+from .._store._database import Store, open_store
+from ._run import PARTIAL_EXIT, EvaluationResult, load_run
+from ._trust import trust_in
+from ._views import Viewable
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ComparisonEvaluationResult(Viewable):
+    candidate: EvaluationResult
+    baseline: EvaluationResult
+    comparison: Comparison
+
+    @property
+    def gate(self) -> GateResult | None:
+        """The gate of the comparison rules alone. `exit_code` covers the candidate's own too."""
+        return self.comparison.gate
+
+    @property
+    def exit_code(self) -> int:
+        gates = [gate for gate in (self.comparison.gate, self.candidate.gate) if gate is not None]
+        if not gates:
+            return PARTIAL_EXIT if self.candidate.is_partial or self.baseline.is_partial else 0
+        return _analysis.worst_exit_code(*gates)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class DiagnosisResult(Viewable):
+    diagnosis: DiagnosisReport
+    parent: EvaluationResult
+
+
+def compare(
+    candidate: EvaluationResult,
+    baseline: EvaluationResult,
+    policy: ReleasePolicy | str | os.PathLike[str] | None = None,
+    *,
+    criteria: Sequence[str] = (),
+    slices: bool = True,
+) -> ComparisonEvaluationResult:
+    """Pair two stored runs and decide, with no model call. Run rules apply to the candidate."""
+    if isinstance(policy, str | os.PathLike):
+        policy = _analysis.load_policy(Path(policy))
+    seen, plan = candidate.columns.observations, candidate.setup.plan
+    has_comparison_rules = bool(policy and policy.comparison_rules)
+    role = candidate.run.suite_role
+    _analysis.check_plan(seen, plan, policy, suite_role=role, comparing=has_comparison_rules)
+    comparison = _analysis.analyze_comparison(
+        _side(candidate),
+        _side(baseline),
+        policy,
+        trust=trust_in(candidate.stored_suite, candidate.run.id, candidate.columns, policy),
+        criteria=criteria,
+        slices=slices,
+    )
+    save_document(candidate.store, comparison)
+    return ComparisonEvaluationResult(
+        candidate=candidate.analyzed(policy),
+        baseline=baseline,
+        comparison=comparison,
+    )
+
+
+def _side(result: EvaluationResult) -> "_analysis.Side":
+    return _analysis.Side(
+        run_id=result.run.id,
+        observations=result.columns.observations,
+        plan=result.setup.plan,
+        partial=result.is_partial,
+    )
+
+
+def load_result(
+    name: str = "latest", *, store: Store | str | os.PathLike[str] | None = None
+) -> EvaluationResult | ComparisonEvaluationResult | DiagnosisResult:
+    """A stored run, comparison or diagnosis, by its id or a unique part of it."""
+    opened = open_store(store, create=False)
+    try:
+        run = None if name.lower().startswith("sha256:") else load_run(name, store=opened)
+    except ConfigError:
+        if not document_ids(opened, name):
+            raise
+        run = None
+    if run is not None:
+        return run
+    document = find_document(opened, name)
+    if isinstance(document, DiagnosisReport):
+        parent = load_run(document.parent_run_id, store=opened)
+        return DiagnosisResult(diagnosis=document, parent=parent)
+    return ComparisonEvaluationResult(
+        candidate=load_run(document.spec.candidate_run_id, store=opened),
+        baseline=load_run(document.spec.baseline_run_id, store=opened),
+        comparison=document,
+    )

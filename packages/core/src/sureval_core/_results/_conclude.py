@@ -1,0 +1,62 @@
+"""From a run's columns to its stored verdict. Executed, rescored and imported runs all end here."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sureval_protocols import Completeness, Run, RunStatus
+
+from .. import _evaluators
+from .._observations import Executed, Judged
+from .._store._runs import Columns, Setup, new_run_id, save_run
+from .._store._suites import Suite
+from ._run import EvaluationResult
+
+if TYPE_CHECKING:
+    from .._evaluators import PredictiveBlock
+
+
+def open_run(setup: Setup, replicates: int) -> Run:
+    """The record of a run that is starting."""
+    return Run(
+        id=new_run_id(),
+        status=RunStatus.RUNNING,
+        completeness=Completeness.PARTIAL,
+        created_at=datetime.now(UTC),
+        suite_digest=setup.suite.info.digest,
+        system_version_id=setup.system.id,
+        evaluator_version_ids=tuple(version.id for version in setup.evaluators),
+        replicates=replicates,
+    )
+
+
+def conclude(
+    suite: Suite,
+    run: Run,
+    setup: Setup,
+    columns: Columns,
+    predictive: "PredictiveBlock | None" = None,
+) -> EvaluationResult:
+    """Estimate, decide and store a run whose `status` says how it ended."""
+    seen = columns.observations
+    is_complete = run.status in (RunStatus.DECIDED, RunStatus.DECIDED_EARLY)
+    unjudged = sum(np.count_nonzero(c.judged == Judged.ERROR) for c in seen.criteria.values())
+    run = run.model_copy(
+        update={
+            "completeness": Completeness.COMPLETE if is_complete else Completeness.PARTIAL,
+            "system_version_id": setup.system.id,
+            "evaluator_version_ids": tuple(version.id for version in setup.evaluators),
+            "slice_names": tuple(seen.slices),
+            "execution_errors": int(np.count_nonzero(seen.executed > Executed.OK)),
+            "judgment_errors": int(unjudged),
+        }
+    )
+    result = EvaluationResult(suite.store, run, setup=setup, suite=suite, columns=columns)
+    if run.parent_run_id is None:
+        result = result.analyzed(setup.policy)
+    if predictive:
+        tables = _evaluators.predictive_tables(predictive, result.iter_cases())
+        result.run = result.run.model_copy(update={"predictive": tables})
+    save_run(suite.store, result.run, setup, columns)
+    return result

@@ -1,0 +1,195 @@
+"""One run, read from the store as its parts are asked for."""
+
+import os
+from collections.abc import Iterable, Iterator
+from copy import copy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sureval_protocols import (
+    CaseResult,
+    Completeness,
+    Decision,
+    DiagnosisReport,
+    EvaluatorVersion,
+    GateResult,
+    MetricResult,
+    Run,
+    Scenario,
+    SuiteInfo,
+    SystemVersion,
+    load_plugin,
+)
+
+from .. import _analysis
+from .._analysis import ReleasePolicy
+from .._store._catalog import diagnoses_of, find_run
+from .._store._database import Store, open_store
+from .._store._runs import Columns, Evidence, Setup, load_columns, load_evidence
+from .._store._suites import Suite
+from ._cases import failed_positions, read_cases
+from ._trust import trust_in
+from ._views import Viewable
+
+PARTIAL_EXIT = 5
+
+
+class SuiteView(SuiteInfo):
+    _suite: Suite
+
+    @property
+    def scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(self._suite)
+
+
+class EvaluationResult(Viewable):
+    """A run: its metrics, its gate and its cases."""
+
+    def __init__(
+        self,
+        store: Store,
+        run: Run,
+        *,
+        setup: Setup | None = None,
+        suite: Suite | None = None,
+        columns: Columns | None = None,
+    ) -> None:
+        self.store = store
+        self.run = run
+        at_hand = {"setup": setup, "stored_suite": suite, "columns": columns}
+        vars(self).update({name: part for name, part in at_hand.items() if part is not None})
+
+    def __repr__(self) -> str:
+        action = "no gate" if self.gate is None else self.gate.release_action
+        return f"<EvaluationResult {self.run.id} {self.run.status} {action}>"
+
+    @cached_property
+    def _evidence(self) -> Evidence:
+        return load_evidence(self.store, self.run.id)
+
+    @cached_property
+    def setup(self) -> Setup:
+        return self._evidence.setup
+
+    @cached_property
+    def stored_suite(self) -> Suite:
+        return Suite(self.store, self.setup.suite)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return load_columns(self.stored_suite, self._evidence)
+
+    @cached_property
+    def suite(self) -> SuiteView:
+        view = SuiteView(**dict(self.setup.suite.info))
+        view._suite = self.stored_suite
+        return view
+
+    @property
+    def system(self) -> SystemVersion:
+        return self.setup.system
+
+    @property
+    def evaluators(self) -> tuple[EvaluatorVersion, ...]:
+        return self.setup.evaluators
+
+    @property
+    def metrics(self) -> tuple[MetricResult, ...]:
+        return self.run.metrics
+
+    @property
+    def gate(self) -> GateResult | None:
+        return self.run.gate
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return () if self.gate is None else self.gate.decisions
+
+    @property
+    def is_partial(self) -> bool:
+        return self.run.completeness == Completeness.PARTIAL
+
+    @property
+    def exit_code(self) -> int:
+        if self.gate is None:
+            return PARTIAL_EXIT if self.is_partial else 0
+        return self.gate.exit_code
+
+    @property
+    def diagnoses(self) -> tuple[DiagnosisReport, ...]:
+        return diagnoses_of(self.store, self.run.id)
+
+    def iter_cases(
+        self, ids: Iterable[str] | None = None, *, every_replicate: bool = False
+    ) -> Iterator[CaseResult]:
+        """Stream the cases, or those with these ids, without holding them all."""
+        suite = self.stored_suite
+        positions = range(len(suite)) if ids is None else suite.positions(ids)
+        return read_cases(suite, self.columns, positions, every_replicate=every_replicate)
+
+    def cases(self) -> list[CaseResult]:
+        """Every case, in suite order. With replicates, each shows its first."""
+        return list(self.iter_cases())
+
+    def failed_ids(self) -> list[str]:
+        ids = self.stored_suite.ids
+        return [ids[position] for position in failed_positions(self.columns.observations)]
+
+    def failures(self) -> list[CaseResult]:
+        """The cases that failed or errored. With replicates, each shows the first that did."""
+        first: dict[str, CaseResult] = {}
+        for case in self.iter_cases(self.failed_ids(), every_replicate=True):
+            if case.failed:
+                first.setdefault(case.scenario.id, case)
+        return list(first.values())
+
+    def analyzed(self, policy: ReleasePolicy | None) -> "EvaluationResult":
+        """The run under this policy and today's labels. The store keeps its first verdict."""
+        analysis = _analysis.analyze_run(
+            self.run.id,
+            self.columns.observations,
+            self.setup.plan,
+            policy,
+            trust=trust_in(self.stored_suite, self.run.id, self.columns, policy),
+            partial=self.is_partial,
+        )
+        again = copy(self)
+        again.run = self.run.model_copy(
+            update={
+                "metrics": analysis.metrics,
+                "slice_metrics": analysis.slice_metrics,
+                "gate": analysis.gate,
+            }
+        )
+        return again
+
+    def decide(self, policy: ReleasePolicy | str | os.PathLike[str]) -> "EvaluationResult":
+        """Decide again from the stored evidence, with no model call."""
+        if not isinstance(policy, ReleasePolicy):
+            policy = _analysis.load_policy(Path(policy))
+        seen, plan = self.columns.observations, self.setup.plan
+        _analysis.check_plan(seen, plan, policy, suite_role=self.run.suite_role, comparing=False)
+        return self.analyzed(policy)
+
+    def report(self) -> Any:
+        """The run as a `sureval_reporting.EvaluationReport`."""
+        return load_plugin("renderers", "report")(self)
+
+    def to_bundle(self, path: str | os.PathLike[str]) -> Path:
+        """Write the run, with its cases, to a folder that `load_run` and `--baseline` read."""
+        from ._bundles import write_bundle
+
+        return write_bundle(self, Path(path))
+
+
+def load_run(
+    name: str | os.PathLike[str] = "latest", *, store: Store | str | os.PathLike[str] | None = None
+) -> EvaluationResult:
+    """A stored run by its id, a unique part of it, `latest` or `latest~N`; or a bundle's folder."""
+    if Path(name, "run.json").is_file() or os.sep in os.fspath(name):
+        from ._bundles import read_bundle
+
+        return read_bundle(Path(name), open_store(store))
+    opened = open_store(store, create=False)
+    return EvaluationResult(opened, find_run(opened, os.fspath(name)))

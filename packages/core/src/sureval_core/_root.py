@@ -1,0 +1,18 @@
+"""Where a project is, and where its evidence goes."""
+
+import os
+from pathlib import Path
+
+PROJECT_FILE = "sureval.yaml"
+STORE_FOLDER = ".sureval"
+
+
+def project_root(start: Path | None = None) -> Path:
+    """The nearest folder at or above `start` (the working folder) that holds a project file."""
+    here = (start or Path.cwd()).resolve()
+    return next((p for p in (here, *here.parents) if (p / PROJECT_FILE).is_file()), here)
+
+
+def store_path(root: Path | None = None) -> Path:
+    home = os.environ.get("SUREVAL_HOME") or root or project_root()
+    return Path(home).expanduser().resolve() / STORE_FOLDER / "store.sqlite"

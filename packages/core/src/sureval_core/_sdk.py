@@ -1,0 +1,120 @@
+"""The entry points: each feeds the one pipeline."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Unpack
+
+from sureval_protocols import ConfigError, Evaluator
+
+from ._analysis import ReleasePolicy
+from ._engine._job import Dataset, FilePath, Job, Options, prepare_job
+from ._engine._pipeline import run_job
+from ._engine._schedule import Repeat, Schedule
+from ._engine._threads import run_sync
+from ._results._comparison import ComparisonEvaluationResult, compare
+from ._results._freshness import changed_evaluators
+from ._results._run import EvaluationResult
+from ._systems._earlier import EarlierRun
+from ._systems._system import System, as_system
+
+Policy = ReleasePolicy | FilePath
+
+
+async def aevaluate(
+    *,
+    system: Any,
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator],
+    policy: Policy | None = None,
+    **options: Unpack[Options],
+) -> EvaluationResult:
+    """`evaluate`, on the caller's event loop."""
+    declared = as_system(system)
+    [result] = await run_job(prepare_job(dataset, evaluators, policy, **options), [declared])
+    return result
+
+
+def evaluate(
+    *,
+    system: Any,
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator],
+    policy: Policy | None = None,
+    **options: Unpack[Options],
+) -> EvaluationResult:
+    """Run `system` on every case of `dataset`, score its outputs, and decide by `policy`.
+
+    It prints nothing and does not raise when the gate blocks: see `result.print()` and
+    `assert_gate`. It works inside a running event loop too.
+    """
+    return run_sync(
+        aevaluate(system=system, dataset=dataset, evaluators=evaluators, policy=policy, **options)
+    )
+
+
+async def aevaluate_comparison(
+    *,
+    candidate_system: Any,
+    baseline_system: Any,
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator],
+    policy: Policy,
+    **options: Unpack[Options],
+) -> ComparisonEvaluationResult:
+    """`evaluate_comparison`, on the caller's event loop."""
+    # The baseline is stored first, so that `latest` is the candidate.
+    systems = [as_system(baseline_system), as_system(candidate_system)]
+    job = prepare_job(dataset, evaluators, policy, **options)
+    if not (job.policy and job.policy.comparison_rules):
+        raise ConfigError(
+            "A comparison needs a policy with a superiority, non_inferiority or equivalence rule."
+        )
+    baseline, candidate = await run_job(job, systems)
+    return compare(candidate, baseline, job.policy)
+
+
+def evaluate_comparison(
+    *,
+    candidate_system: Any,
+    baseline_system: Any,
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator],
+    policy: Policy,
+    **options: Unpack[Options],
+) -> ComparisonEvaluationResult:
+    """Run two systems on the same cases, interleaved, and decide on their paired differences."""
+    return run_sync(
+        aevaluate_comparison(
+            candidate_system=candidate_system,
+            baseline_system=baseline_system,
+            dataset=dataset,
+            evaluators=evaluators,
+            policy=policy,
+            **options,
+        )
+    )
+
+
+async def rescore_job(
+    job: Job, earlier: EvaluationResult, *, comparing: bool = False
+) -> EvaluationResult:
+    """Judge a stored run's outputs by the job's evaluators, as a new run. No system is called."""
+    run = earlier.run
+    job = replace(
+        job, suite=earlier.stored_suite, replicates=run.replicates, suite_role=run.suite_role
+    )
+    schedule = Repeat(earlier, comparing=comparing)
+    [result] = await run_job(job, [EarlierRun.of(earlier)], schedule=schedule)
+    return result
+
+
+async def run_against(
+    job: Job, system: System, baseline: EvaluationResult
+) -> ComparisonEvaluationResult:
+    """Run a candidate and compare it with a stored run, judged again if the evaluators changed."""
+    if changed_evaluators(baseline, job.evaluators, job.scope):
+        baseline = await rescore_job(replace(job, policy=None, event_sink=None), baseline)
+    has_comparison_rules = bool(job.policy and job.policy.comparison_rules)
+    schedule = Schedule(baseline=baseline if has_comparison_rules else None)
+    [candidate] = await run_job(job, [system], schedule=schedule)
+    return compare(candidate, baseline, job.policy)

@@ -1,0 +1,86 @@
+"""The stored form of one execution and one judgment."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from sureval_protocols import ArtifactRef, ErrorInfo, Execution, ExecutionStatus, Usage
+
+from .._observations import Executed
+
+StoredUsage = tuple[int | None, int | None, float | None]
+StoredError = tuple[str, str, str | None]
+
+decode_json = msgspec.json.Decoder().decode
+"""For JSON that sureval wrote itself, and so checked against the limits already."""
+
+
+class Answer(msgspec.Struct, array_like=True, kw_only=True, gc=False):
+    """What a system, or one of its stages, gave for one case."""
+
+    status: int = Executed.OK.value
+    output: bytes = b"null"
+    artifacts: tuple[tuple[str, bytes], ...] = ()
+    error: StoredError | None = None
+    latency_ms: float | None = None
+    usage: StoredUsage | None = None
+    started_at: float | None = None
+    declared: tuple[str, ...] = ()
+    """The artifact kinds that the system promised at the time."""
+    masked: bool = False
+    """A credential was taken out, so this is not what the system said."""
+
+    def payloads(self) -> dict[str, list[Any]]:
+        by_kind: dict[str, list[Any]] = {}
+        for kind, data in self.artifacts:
+            by_kind.setdefault(kind, []).append(decode_json(data))
+        return by_kind
+
+    def execution(self, execution_id: str) -> Execution:
+        return Execution(
+            id=execution_id,
+            status=ExecutionStatus[Executed(self.status).name],
+            output=decode_json(self.output),
+            error=error_of(self.error),
+            latency_ms=self.latency_ms,
+            usage=usage_of(self.usage),
+            artifacts=tuple(artifact_ref(kind, data) for kind, data in self.artifacts),
+            started_at=datetime.fromtimestamp(self.started_at, UTC) if self.started_at else None,
+        )
+
+
+class Finding(msgspec.Struct, array_like=True, kw_only=True, gc=False):
+    """What an evaluator said of one answer. With an error it has no value."""
+
+    value: float | None = None
+    rationale: str | None = None
+    metadata: bytes | None = None
+    usage: StoredUsage | None = None
+    error: StoredError | None = None
+
+
+encode = msgspec.msgpack.Encoder().encode
+decode_answer = msgspec.msgpack.Decoder(Answer).decode
+decode_finding = msgspec.msgpack.Decoder(Finding).decode
+
+
+def execution_name(entry_id: int) -> str:
+    return f"exe_{entry_id:x}"
+
+
+def artifact_ref(kind: str, data: bytes) -> ArtifactRef:
+    return ArtifactRef(kind=kind, digest="sha256:" + hashlib.sha256(data).hexdigest())
+
+
+def stored_usage(usage: Usage | None) -> StoredUsage | None:
+    return None if usage is None else (usage.input_tokens, usage.output_tokens, usage.cost_usd)
+
+
+def usage_of(stored: StoredUsage | None) -> Usage | None:
+    return stored and Usage(input_tokens=stored[0], output_tokens=stored[1], cost_usd=stored[2])
+
+
+def error_of(stored: StoredError | None) -> ErrorInfo | None:
+    return stored and ErrorInfo(type=stored[0], message=stored[1], detail=stored[2])

@@ -1,0 +1,209 @@
+"""A run's row in the store, and its columns of per-case numbers."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from sureval_protocols import EvaluatorVersion, Record, Run, SystemVersion
+
+from .._analysis import AnalysisPlan, ReleasePolicy
+from .._fingerprint import StoredFingerprint
+from .._observations import Categories, CriterionColumn, Observations, no_categories
+from ._arrays import ArrayRef, get_array, put_array
+from ._database import Store
+from ._packing import pack_record, unpack_record
+from ._suites import Suite, SuiteLayout
+
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+
+
+def new_run_id() -> str:
+    """`run_` and a ULID."""
+    number = time.time_ns() // 10**6 << 80 | int.from_bytes(os.urandom(10))
+    return "run_" + "".join(_CROCKFORD[number >> shift & 31] for shift in range(125, -1, -5))
+
+
+@dataclass
+class Links:
+    """The entry behind each execution, or each judgment of one criterion. 0 is none."""
+
+    entries: NDArray[np.int64]
+    from_cache: NDArray[np.bool_]
+
+    @classmethod
+    def blank(cls, shape: tuple[int, ...]) -> "Links":
+        return cls(np.zeros(shape, np.int64), np.zeros(shape, np.bool_))
+
+
+class Setup(Record):
+    """What a run was asked to do."""
+
+    suite: SuiteLayout
+    system: SystemVersion
+    evaluators: tuple[EvaluatorVersion, ...]
+    plan: AnalysisPlan
+    policy: ReleasePolicy | None = None
+    system_fingerprints: dict[str, StoredFingerprint] = Field(default_factory=dict)
+    """By stage. Empty for imported scores."""
+    evaluator_fingerprints: dict[str, StoredFingerprint] = Field(default_factory=dict)
+
+
+@dataclass
+class Columns:
+    """A run's per-case numbers, and where the bodies behind them are."""
+
+    observations: Observations
+    executions: Links
+    judgments: dict[str, Links] = field(default_factory=dict)
+
+    @classmethod
+    def unlinked(cls, observations: Observations) -> "Columns":
+        shape = observations.executed.shape
+        judgments = {criterion: Links.blank(shape) for criterion in observations.criteria}
+        return cls(observations, Links.blank(shape), judgments)
+
+
+def blank_observations(
+    suite: Suite, versions: Sequence[EvaluatorVersion], replicates: int
+) -> Observations:
+    """Observations of a run in which nothing has happened yet."""
+    shape = len(suite), replicates
+    return Observations(
+        suite_digest=suite.info.digest,
+        ids=suite.ids,
+        pair_keys=suite.pair_keys,
+        groups=suite.groups,
+        time_ordered=suite.layout.time_ordered,
+        executed=np.zeros(shape, np.int8),
+        criteria={
+            version.criterion: CriterionColumn(
+                version=version,
+                judged=np.zeros(shape, np.int8),
+                value=np.full(shape, np.nan),
+                exclusion=no_categories(shape),
+                positive=np.zeros(shape, np.bool_) if version.value_type == "ranking" else None,
+            )
+            for version in versions
+        },
+    )
+
+
+class _StoredCategories(Record):
+    codes: ArrayRef
+    names: list[str]
+
+
+class _StoredCriterion(Record):
+    judged: ArrayRef
+    value: ArrayRef
+    exclusion: _StoredCategories
+    positive: ArrayRef | None
+    served_models: list[str]
+    links: tuple[ArrayRef, ArrayRef]
+
+
+class Evidence(Record):
+    """The part of a run's row that only a closer look needs."""
+
+    setup: Setup
+    executed: ArrayRef
+    links: tuple[ArrayRef, ArrayRef]
+    measures: dict[str, ArrayRef]
+    criteria: dict[str, _StoredCriterion]
+    slices: dict[str, _StoredCategories]
+    order: ArrayRef | None
+    looks: tuple[int, ...]
+    stopped_at: int | None
+
+
+def save_run(
+    store: Store, run: Run, setup: Setup, columns: Columns, *, visiting: bool = False
+) -> None:
+    """Store the run, in place of any earlier state of it. `latest` skips one that is `visiting`."""
+
+    def categories(values: Categories) -> _StoredCategories:
+        return _StoredCategories(codes=put_array(store, values.codes), names=values.names)
+
+    def links(of: Links) -> tuple[ArrayRef, ArrayRef]:
+        return put_array(store, of.entries), put_array(store, of.from_cache)
+
+    def optional(array: NDArray[Any] | None) -> ArrayRef | None:
+        return None if array is None else put_array(store, array)
+
+    seen = columns.observations
+    with store.transaction() as db:
+        evidence = Evidence(
+            setup=setup,
+            executed=put_array(store, seen.executed),
+            links=links(columns.executions),
+            measures={name: put_array(store, values) for name, values in seen.measures.items()},
+            criteria={
+                name: _StoredCriterion(
+                    judged=put_array(store, column.judged),
+                    value=put_array(store, column.value),
+                    exclusion=categories(column.exclusion),
+                    positive=optional(column.positive),
+                    served_models=column.served_models,
+                    links=links(columns.judgments[name]),
+                )
+                for name, column in seen.criteria.items()
+            },
+            slices={name: categories(values) for name, values in seen.slices.items()},
+            order=optional(seen.order),
+            looks=seen.looks,
+            stopped_at=seen.stopped_at,
+        )
+        db.execute(
+            "INSERT INTO runs (id, listed, run, evidence) VALUES (?, ?, ?, ?) ON CONFLICT (id)"
+            " DO UPDATE SET run = excluded.run, evidence = excluded.evidence",
+            (run.id, not (visiting or run.parent_run_id), pack_record(run), pack_record(evidence)),
+        )
+
+
+def load_columns(suite: Suite, evidence: Evidence) -> Columns:
+    store = suite.store
+
+    def categories(stored: _StoredCategories) -> Categories:
+        return Categories(codes=get_array(store, stored.codes), names=stored.names)
+
+    def links(refs: tuple[ArrayRef, ArrayRef]) -> Links:
+        return Links(get_array(store, refs[0]), get_array(store, refs[1]))
+
+    versions = {version.criterion: version for version in evidence.setup.evaluators}
+    observations = Observations(
+        suite_digest=suite.info.digest,
+        ids=suite.ids,
+        pair_keys=suite.pair_keys,
+        groups=suite.groups,
+        time_ordered=suite.layout.time_ordered,
+        executed=get_array(store, evidence.executed),
+        measures={name: get_array(store, ref) for name, ref in evidence.measures.items()},
+        criteria={
+            name: CriterionColumn(
+                version=versions[name],
+                judged=get_array(store, stored.judged),
+                value=get_array(store, stored.value),
+                exclusion=categories(stored.exclusion),
+                positive=get_array(store, stored.positive) if stored.positive else None,
+                served_models=stored.served_models,
+            )
+            for name, stored in evidence.criteria.items()
+        },
+        slices={name: categories(stored) for name, stored in evidence.slices.items()},
+        order=get_array(store, evidence.order) if evidence.order else None,
+        looks=evidence.looks,
+        stopped_at=evidence.stopped_at,
+    )
+    judgments = {name: links(stored.links) for name, stored in evidence.criteria.items()}
+    return Columns(observations, links(evidence.links), judgments)
+
+
+def load_evidence(store: Store, run_id: str) -> Evidence:
+    [(data,)] = store.rows("SELECT evidence FROM runs WHERE id = ?", (run_id,))
+    return unpack_record(Evidence, data)

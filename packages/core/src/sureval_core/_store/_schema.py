@@ -1,0 +1,33 @@
+"""The store's format. A released version never changes: a later one adds an upgrade step."""
+
+APPLICATION_ID = int.from_bytes(b"sure")
+
+# Step n takes a store from format n to format n + 1; the first creates it.
+STEPS: tuple[tuple[str, ...], ...] = (
+    (
+        # Blocks of suite rows and columns of per-case numbers, each kept once.
+        "CREATE TABLE blobs (digest TEXT NOT NULL UNIQUE, data BLOB NOT NULL)",
+        # The results that one run got from one function. `settled`: a run finished with them.
+        """CREATE TABLE sources (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL, run_id TEXT NOT NULL,
+            created_at REAL NOT NULL, settled INTEGER NOT NULL DEFAULT 0)""",
+        "CREATE INDEX sources_by_key ON sources (key)",
+        """CREATE TABLE dependencies (
+            source INTEGER, name TEXT, value TEXT NOT NULL, PRIMARY KEY (source, name)
+        ) WITHOUT ROWID""",
+        # An id is its source's id times 2**32 plus a counter. Rows are thus appended in order and
+        # found by range, with no index on `key` for a million random inserts to churn.
+        "CREATE TABLE entries (id INTEGER PRIMARY KEY, key BLOB, body BLOB NOT NULL)",
+        # The runs of a diagnosis, and those taken from bundles, are not `listed`.
+        """CREATE TABLE runs (
+            position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, listed INTEGER NOT NULL,
+            run BLOB NOT NULL, evidence BLOB NOT NULL)""",
+        # Comparisons and diagnoses.
+        """CREATE TABLE documents (
+            position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+            run_id TEXT NOT NULL, body BLOB NOT NULL)""",
+        "CREATE INDEX documents_by_run ON documents (run_id)",
+    ),
+)
+
+FORMAT_VERSION = len(STEPS)

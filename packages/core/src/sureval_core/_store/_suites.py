@@ -1,0 +1,170 @@
+"""A suite in the store: blocks of rows, read as they are needed, and a few numbers per case."""
+
+import hashlib
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache, partial
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from sureval_protocols import Record, Scenario, SuiteInfo, canonical_json
+
+from ._arrays import ArrayRef, get_array, put_array
+from ._database import Store
+
+_BLOCK_BYTES = 2**16
+_BLOCKS_IN_MEMORY = 128
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
+
+
+class SuiteLayout(Record):
+    info: SuiteInfo
+    blocks: tuple[str, ...]
+    starts: tuple[int, ...]
+    ids: str
+    pair_keys: ArrayRef
+    occurrences: ArrayRef
+    groups: ArrayRef | None
+    time_ordered: bool
+
+
+def scenario_of(row: bytes) -> Scenario:
+    """A copy of the case that shares nothing with any other."""
+    scenario: Scenario = Scenario.__pydantic_validator__.validate_python(_decode(row))
+    return scenario
+
+
+def _read_block(store: Store, key: str) -> list[bytes]:
+    return store.blob(key).split(b"\n")
+
+
+class Suite:
+    def __init__(self, store: Store, layout: SuiteLayout) -> None:
+        self.store = store
+        self.layout = layout
+        self.info = layout.info
+        self._block = lru_cache(_BLOCKS_IN_MEMORY)(partial(_read_block, store))
+
+    @classmethod
+    def build(
+        cls, store: Store, scenarios: Iterable[Scenario], *, name: str, source: str
+    ) -> "Suite":
+        """Store checked scenarios, of which there is at least one, without holding them."""
+        builder = _Builder(store)
+        for scenario in scenarios:
+            builder.add(scenario)
+        suite = cls(store, builder.finish(name, source))
+        suite.ids = builder.ids
+        return suite
+
+    def __len__(self) -> int:
+        return self.info.scenario_count
+
+    def __iter__(self) -> Iterator[Scenario]:
+        for key in self.layout.blocks:
+            yield from map(scenario_of, self._block(key))
+
+    def row(self, position: int) -> bytes:
+        index = bisect_right(self.layout.starts, position) - 1
+        return self._block(self.layout.blocks[index])[position - self.layout.starts[index]]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        ids: list[str] = _decode(self.store.blob(self.layout.ids))
+        return ids
+
+    @cached_property
+    def pair_keys(self) -> NDArray[np.uint64]:
+        return get_array(self.store, self.layout.pair_keys)
+
+    @cached_property
+    def occurrences(self) -> NDArray[np.int32]:
+        """For each case, how many earlier ones have the same input."""
+        return get_array(self.store, self.layout.occurrences)
+
+    @cached_property
+    def groups(self) -> NDArray[np.int32] | None:
+        return get_array(self.store, self.layout.groups) if self.layout.groups else None
+
+    def positions(self, ids: Iterable[str]) -> list[int]:
+        """Where these cases are, in the order given. Unknown ids are passed over."""
+        ids = list(ids)
+        wanted = set(ids)
+        found = {id_: position for position, id_ in enumerate(self.ids) if id_ in wanted}
+        return [found[id_] for id_ in ids if id_ in found]
+
+
+class _Builder:
+    def __init__(self, store: Store) -> None:
+        self.ids: list[str] = []
+        self._store = store
+        self._rows: list[bytes] = []
+        self._size = 0
+        self._blocks: list[str] = []
+        self._starts: list[int] = []
+        self._input_hashes, self._pair_hashes, self._row_hashes = (bytearray() for _ in range(3))
+        self._group_numbers: dict[str, int] = {}
+        self._groups = array("i")
+        self._time_ordered = False
+
+    def add(self, scenario: Scenario) -> None:
+        fields = scenario.__dict__
+        of_input = hashlib.sha256(canonical_json(scenario.input)).digest()
+        pair = of_input + canonical_json((scenario.id, scenario.expected))
+        rest = scenario.metadata, scenario.group_id, scenario.time_order, scenario.initial_state
+        self._input_hashes += of_input[:8]
+        self._pair_hashes += hashlib.sha256(pair).digest()[:8]
+        self._row_hashes += hashlib.sha256(pair + canonical_json(rest)).digest()[:16]
+        if scenario.group_id is not None:
+            numbers = self._group_numbers
+            self._groups.append(numbers.setdefault(scenario.group_id, len(numbers)))
+        if scenario.time_order is not None:
+            self._time_ordered = True
+        row = _encode(fields)
+        self.ids.append(scenario.id)
+        self._rows.append(row)
+        self._size += len(row)
+        if self._size >= _BLOCK_BYTES:
+            self._close_block()
+
+    def _close_block(self) -> None:
+        self._starts.append(len(self.ids) - len(self._rows))
+        self._blocks.append(self._store.put_blob(b"\n".join(self._rows)))
+        self._rows, self._size = [], 0
+
+    def finish(self, name: str, source: str) -> SuiteLayout:
+        store = self._store
+        occurrences = _earlier_equals(np.frombuffer(self._input_hashes, "<u8"))
+        in_any_order = np.sort(np.frombuffer(self._row_hashes, "S16")).tobytes()
+        with store.transaction():
+            if self._rows:
+                self._close_block()
+            return SuiteLayout(
+                info=SuiteInfo(
+                    id=name,
+                    source=source,
+                    digest="sha256:" + hashlib.sha256(in_any_order).hexdigest(),
+                    scenario_count=len(self.ids),
+                    distinct_inputs=int(np.count_nonzero(occurrences == 0)),
+                ),
+                blocks=tuple(self._blocks),
+                starts=tuple(self._starts),
+                ids=store.put_blob(_encode(self.ids)),
+                pair_keys=put_array(store, np.frombuffer(self._pair_hashes, "<u8")),
+                occurrences=put_array(store, occurrences),
+                groups=put_array(store, np.array(self._groups, np.int32)) if self._groups else None,
+                time_ordered=self._time_ordered,
+            )
+
+
+def _earlier_equals(values: NDArray[np.uint64]) -> NDArray[np.int32]:
+    order = np.argsort(values, kind="stable")
+    ranked = values[order]
+    counts = np.empty(len(values), np.int32)
+    counts[order] = np.arange(len(values)) - np.searchsorted(ranked, ranked)
+    return counts

@@ -1,0 +1,118 @@
+"""A system behind an HTTP endpoint."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from sureval_protocols import (
+    ABSENT,
+    ConfigError,
+    ContractError,
+    NotJson,
+    at_path,
+    dump_json,
+    load_json,
+)
+
+from .._engine._recorder import current_case
+from .._fingerprint import Fingerprint, Scope
+from ._system import Produce, System
+
+if TYPE_CHECKING:
+    from .._engine._engine import Engine
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_CREDENTIAL_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+class BadReply(Exception):
+    pass
+
+
+@dataclass(kw_only=True, eq=False)
+class HttpSystem(System):
+    """Sends each case's input as a JSON body, and takes the output from the JSON reply."""
+
+    url: str
+    method: Literal["GET", "POST", "PUT"] = "POST"
+    output_path: str | None = None
+    artifacts: dict[str, str] = field(default_factory=dict)
+    """The path in the reply of each artifact kind."""
+    headers: dict[str, str] = field(default_factory=dict)
+    """`${NAME}` in a value is read from the environment when a run starts."""
+    timeout_s: float = 30.0
+
+    def __post_init__(self) -> None:
+        self.records = tuple(self.artifacts)
+        super().__post_init__()
+        if self.version is None:
+            raise ConfigError(
+                f"HTTP system {self.name!r} needs a `version`, since sureval cannot see its code."
+            )
+
+    @property
+    def reports_usage(self) -> bool:
+        return False
+
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that the headers need."""
+        return [name for value in self.headers.values() for name in _VARIABLE.findall(value)]
+
+    def fingerprints(self, scope: Scope) -> dict[str, Fingerprint]:
+        request = [self.url, self.method, self.output_path, self.artifacts, self.headers]
+        fingerprint = Fingerprint(None, [self.identity, request], scope, files=self.code_paths)
+        fingerprint.mark_unseen("is an HTTP service")
+        return {"system": fingerprint}
+
+    def start(self, engine: "Engine", fingerprints: dict[str, Fingerprint]) -> Produce:
+        from sureval_http import endpoint
+
+        headers = {name: self._resolve(name, engine) for name in self.headers}
+        server = endpoint(engine.context, self.url, limit=engine.system_concurrency)
+
+        async def ask(given: Any) -> Any:
+            reply = await server.send(
+                self.method,
+                self.url,
+                body=dump_json(given),
+                headers=headers,
+                timeout_s=self.timeout_s,
+            )
+            return self._read(reply.body)
+
+        # The endpoint times each attempt itself, and not the wait for a rate limit to lift.
+        return self._call_per_case(engine, ask, fingerprints["system"], timeout_s=None)
+
+    def _resolve(self, header: str, engine: "Engine") -> str:
+        def variable(match: re.Match[str]) -> str:
+            if not (value := os.environ.get(match[1], "").strip()):
+                raise ConfigError(
+                    f"The header {header!r} needs the environment variable {match[1]}. Set it."
+                )
+            engine.secrets.hide(value)
+            return value
+
+        value = _VARIABLE.sub(variable, self.headers[header])
+        if not _HEADER_NAME.fullmatch(header) or not value.isprintable():
+            raise ConfigError(f"The header {header!r} holds a character that HTTP does not allow.")
+        if _CREDENTIAL_HEADER.search(header):
+            engine.secrets.hide(value.rpartition(" ")[2])
+        return value
+
+    def _read(self, body: bytes) -> Any:
+        try:
+            reply = load_json(body)
+        except NotJson as error:
+            raise BadReply(f"The reply cannot be read as JSON: {error}") from None
+        output = at_path(reply, self.output_path)
+        if output is ABSENT:
+            raise BadReply(f"The reply has nothing at `{self.output_path}`.")
+        for kind, path in self.artifacts.items():
+            payload = at_path(reply, path)
+            if payload is ABSENT:
+                raise ContractError(f"The reply has no {kind} artifact at `{path}`.")
+            current_case().artifact(kind, payload)
+        return output

@@ -1,0 +1,50 @@
+"""Every evaluator, whichever package holds it."""
+
+from typing import TYPE_CHECKING
+
+from sureval_protocols import lazy_exports
+
+if TYPE_CHECKING:
+    from sureval_agent_replay import (
+        AgentConstraintsSatisfied as AgentConstraintsSatisfied,
+        AgentMaxHandoffs as AgentMaxHandoffs,
+        AgentMaxSteps as AgentMaxSteps,
+        AgentNoToolLoop as AgentNoToolLoop,
+        AgentNoUndeclaredTool as AgentNoUndeclaredTool,
+        AgentRoute as AgentRoute,
+        AgentToolCalled as AgentToolCalled,
+        AgentToolCalls as AgentToolCalls,
+        AgentToolPermissions as AgentToolPermissions,
+        AgentToolSequence as AgentToolSequence,
+        ConversationCompleted as ConversationCompleted,
+        EveryTurn as EveryTurn,
+    )
+    from sureval_core.evaluators import (
+        AbsoluteError as AbsoluteError,
+        Brier as Brier,
+        CanaryAbsent as CanaryAbsent,
+        Contains as Contains,
+        CustomEvaluator as CustomEvaluator,
+        ExactMatch as ExactMatch,
+        JsonSchema as JsonSchema,
+        LogLoss as LogLoss,
+        NumericMatch as NumericMatch,
+        PredictiveCorrect as PredictiveCorrect,
+        PredictivePrecision as PredictivePrecision,
+        PredictiveRanking as PredictiveRanking,
+        PredictiveRecall as PredictiveRecall,
+        Regex as Regex,
+        TokenF1 as TokenF1,
+        evaluator as evaluator,
+    )
+    from sureval_judges import (
+        Cascade as Cascade,
+        CitationSupport as CitationSupport,
+        ConversationJudge as ConversationJudge,
+        Groundedness as Groundedness,
+        ModelClassifier as ModelClassifier,
+        ProbabilityJudge as ProbabilityJudge,
+        RubricJudge as RubricJudge,
+    )
+else:
+    __getattr__, __dir__, __all__ = lazy_exports(__name__)
