@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Unpack
 
 from sureval_reporting._averages import (
@@ -127,6 +128,20 @@ class EvaluationReport(Generic[InputsT, OutputT, MetadataT]):
             input_config=input_config,
             metadata_config=metadata_config,
         ).build_failures_table(self)
+
+    def to_html(self, path: str | Path | None = None, *, include_content: bool = False) -> str:
+        """One offline page, also written to `path` if given. Case content appears on request."""
+        from sureval_reporting.page import to_html
+
+        page = to_html(self, include_content=include_content)
+        if path is not None:
+            Path(path).write_text(page, encoding="utf-8")
+        return page
+
+    def _repr_html_(self) -> str:
+        from sureval_reporting.page import to_notebook_html
+
+        return to_notebook_html(self)
 
     def assert_passed(
         self,

@@ -12,6 +12,6 @@ if TYPE_CHECKING:
     from ._report import to_report as to_report
     from ._subject import Subject as Subject
     from ._terminal import print_report as print_report
-    from ._verdict import Verdict as Verdict, verdict_of as verdict_of
+    from ._verdict import NextStep as NextStep, Verdict as Verdict, verdict_of as verdict_of
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

@@ -70,7 +70,7 @@ def case_view(
         )
     if execution is not None:
         if execution.status == ExecutionStatus.OK:
-            view.output = content("null" if execution.output is None else execution.output)
+            view.output = content.output(execution.output)
             view.latency_ms = execution.latency_ms and round(execution.latency_ms, 4)
         else:
             view.error = _error(execution.error, content) or execution.status

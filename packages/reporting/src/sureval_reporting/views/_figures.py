@@ -16,12 +16,15 @@ from sureval_reporting.render_numbers import default_render_number, default_rend
 E = TypeVar("E", bound=Estimate)
 
 
+def with_missing(figure: str, missing: int) -> str:
+    """A figure ignores missing cases, so it never appears without their number."""
+    return f"{figure} ({missing:,} missing)" if missing else figure
+
+
 def estimate_text(estimate: Estimate | None) -> str:
-    """The estimate ignores missing cases, so it never appears without their number."""
     if estimate is None:
         return "not measured"
-    missing = f" ({estimate.n_missing:,} missing)" if estimate.n_missing else ""
-    return estimate.display.estimate + missing
+    return with_missing(estimate.display.estimate, estimate.n_missing)
 
 
 def with_interval(estimate: Estimate) -> str:
@@ -108,9 +111,7 @@ def remarks(metric: Estimate) -> list[str]:
 def _partial(part: PartialEstimate) -> str:
     if part.estimate is None:
         return "not measured"
-    text = default_render_percentage(part.estimate)
-    if part.n_missing:
-        text += f" ({part.n_missing:,} missing)"
+    text = with_missing(default_render_percentage(part.estimate), part.n_missing)
     if part.interval and part.interval.lower is not None and part.interval.upper is not None:
         # Bounds round outward, like those that the engine prints.
         lower = default_render_percentage(part.interval.lower * 1000 // 1 / 1000)

@@ -1,5 +1,6 @@
 """A diagnosis in words: how the failures divide, and what to try next."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sureval_protocols import CaseDiagnosis, DiagnosisReport, Experiment, FailureLabel
@@ -66,6 +67,12 @@ def finding_text(case: CaseDiagnosis) -> str:
     rank = f", best relevant rank {case.best_relevant_position}"
     confirmed = ", confirmed by the experiment" if case.strength == "replay_confirmed" else ""
     return f"{case.label} ({case.reason}{rank if case.best_relevant_position else ''}{confirmed})"
+
+
+def findings_by_case(reports: Iterable[DiagnosisReport]) -> dict[str, str]:
+    """The newest finding on each case. A replay's findings belong to steps instead."""
+    cases = (case for report in reports if not is_replay(report) for case in report.cases)
+    return {case.scenario_id: finding_text(case) for case in cases}
 
 
 def findings_of(report: DiagnosisReport) -> Findings:

@@ -7,9 +7,9 @@ from sureval_reporting._text import counted
 
 from ._case_view import CaseView, case_view
 from ._content import Content
-from ._findings import finding_text
+from ._findings import findings_by_case
 from ._screen import Screen, screen_on
-from ._subject import Subject, problem_ids, replicates_of, run_of, short_id
+from ._subject import Subject, diagnoses_of, problem_ids, replicates_of, run_of, short_id
 from ._terminal_case import write_case
 from ._traces import needless_steps
 from ._verdict import NextStep
@@ -56,14 +56,8 @@ def write_cases(
     if isinstance(subject, StoredComparison):
         earlier = replicates_of(subject.baseline, ids)
         before = {group[0].scenario.id: case_view(group, content) for group in earlier}
-    diagnoses = (subject.diagnosis,) if isinstance(subject, StoredDiagnosis) else stored.diagnoses
-    needless = needless_steps(diagnoses)
-    findings = {
-        case.scenario_id: finding_text(case)
-        for diagnosis in diagnoses
-        if diagnosis.criterion is not None
-        for case in diagnosis.cases
-    }
+    needless = needless_steps(diagnoses_of(subject))
+    findings = findings_by_case(diagnoses_of(subject))
     groups = list(replicates_of(stored, ids))
     for group in groups:
         case_id = group[0].scenario.id

@@ -6,6 +6,7 @@ from typing import Literal
 
 from sureval_protocols import (
     CaseResult,
+    DiagnosisReport,
     GateResult,
     StoredComparison,
     StoredDiagnosis,
@@ -27,6 +28,12 @@ def gates_of(subject: Decided) -> list[GateResult]:
     """A comparison answers to its own gate and to its candidate's."""
     own = subject.comparison.gate if isinstance(subject, StoredComparison) else None
     return [gate for gate in (own, run_of(subject).run.gate) if gate is not None]
+
+
+def diagnoses_of(subject: Subject) -> tuple[DiagnosisReport, ...]:
+    if isinstance(subject, StoredDiagnosis):
+        return (subject.diagnosis,)
+    return run_of(subject).diagnoses
 
 
 def short_id(subject: Subject) -> str:

@@ -6,7 +6,7 @@ from sureval_protocols import PredictiveTables, StoredComparison, StoredDiagnosi
 from sureval_reporting.render_numbers import default_render_number
 
 from ._facts import facts_of, status_of, suite_text
-from ._figures import first_few, remarks, slice_mark, slice_name
+from ._figures import first_few, remarks, slice_mark, slice_name, with_missing
 from ._rules import Rule, most_severe, rules_of
 from ._screen import Row, Screen, Span, marked, screen_on, style_of
 from ._subject import Decided, Subject, changed_ids, run_of, short_id, system_name
@@ -81,7 +81,8 @@ def _write_rules(screen: Screen, rules: list[Rule]) -> None:
     rows = []
     for rule in shown:
         decision = rule.decision
-        cells = [decision.rule_id, rule.metric, marked(decision.state), ", ".join(decision.reasons)]
+        reasons = ", ".join(decision.reasons)
+        cells = (decision.rule_id, rule.metric, marked(decision.state), reasons)
         notes = [f"{decision.state.words.capitalize()}: {rule.bar}.", rule.advice]
         rows.append(Row(cells, [] if rule.passed else [note for note in notes if note]))
     screen.table(["Rule", "Metric", "State", "Reasons"], rows)
@@ -126,8 +127,6 @@ def _write_predictive(screen: Screen, tables: PredictiveTables) -> None:
     if not scalars:
         return
     screen.heading("Classifier (descriptive, never gated)")
-    missing = f" ({tables.confusion.unobserved} missing)" if tables.confusion.unobserved else ""
     for scalar in scalars:
-        screen.text(
-            f"{scalar['title']}: {default_render_number(scalar['value'])}{missing}", indent=2
-        )
+        value = with_missing(default_render_number(scalar["value"]), tables.confusion.unobserved)
+        screen.text(f"{scalar['title']}: {value}", indent=2)

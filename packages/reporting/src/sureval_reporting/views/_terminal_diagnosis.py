@@ -64,6 +64,7 @@ def _write_steps(screen: Screen, subject: StoredDiagnosis) -> int:
         screen.heading(f"Case {case.scenario.id}")
         for step in timeline.steps if timeline else ():
             if step.not_needed:
-                text = f"step {step.index} not needed: {step_title(step)} {step.text or ''}"
+                arguments = (step.text or "").replace("\n", ", ")
+                text = f"step {step.index} not needed: {step_title(step)}({arguments})"
                 screen.text(text, indent=2, hang=2)
     return len(needless) - _CASES

@@ -25,7 +25,7 @@ class Step(Struct, omit_defaults=True):
     result: str | None = None
     error: str | None = None
     latency_ms: float | None = None
-    failed_checks: list[str] = []  # noqa: RUF012
+    failed_checks: list[str] = []
     not_needed: bool = False
 
 
@@ -76,25 +76,36 @@ def timeline_of(case: CaseResult, content: Content, needless: Iterable[int]) -> 
     if trajectory is None:
         return None
     steps, by_index = _steps(trajectory["steps"], content)
-    for index in needless:
-        if index in by_index:
-            by_index[index].not_needed = True
+    for number in by_index.keys() & needless:
+        by_index[number].not_needed = True
     unplaced: list[str] = []
     checks = [
         (check["name"], check.get("detail"), check.get("step_index"))
         for check in trajectory.get("constraints", ())
         if not check["passed"]
     ]
-    for criterion, judgment in case.judgments.items():
-        outcome = judgment.outcome
-        index = outcome.metadata.get("step_index") if outcome and outcome.passed is False else None
-        if isinstance(index, int):
-            checks.append((criterion, None, index))
+    calls = [step.index for step in steps if step.kind == "tool_call"]
+    checks += [
+        (criterion, None, index)
+        for criterion, judgment in case.judgments.items()
+        if judgment.outcome and judgment.outcome.passed is False
+        for index in _blamed_steps(judgment.outcome.metadata, calls)
+    ]
     for name, detail, index in checks:
         text = ": ".join(filter(None, (visible(name), content(detail))))
         (by_index[index].failed_checks if index in by_index else unplaced).append(text)
     cut = "; the recording stops before the agent did" if trajectory.get("truncated") else ""
     return Timeline(steps, trajectory.get("terminal_status", "unknown") + cut, unplaced)
+
+
+def _blamed_steps(metadata: dict[str, Any], calls: list[int]) -> list[int]:
+    """The steps that an agent evaluator's metadata points at."""
+    place = metadata.get("first_divergence") if "called" in metadata else None
+    blamed = calls[place : place + 1] if isinstance(place, int) else []
+    for entries in metadata.values():
+        if isinstance(entries, list):
+            blamed += [e["step"] for e in entries if isinstance(e, dict) and "step" in e]
+    return list(dict.fromkeys(index for index in blamed if isinstance(index, int)))
 
 
 def _steps(recorded: list[dict[str, Any]], content: Content) -> tuple[list[Step], dict[int, Step]]:

@@ -1,0 +1,104 @@
+"""The cases that a page carries, within limits that keep it quick to open."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+from msgspec import Struct, json
+
+from sureval_reporting._text import counted
+from sureval_reporting.views._case_view import CaseView
+from sureval_reporting.views._content import Content
+
+from ._histogram import Histogram, histogram
+
+_TEXT_LIMIT = 10_000
+_encode = json.Encoder().encode
+
+
+@dataclass(frozen=True)
+class Limits:
+    cases: int
+    detail_bytes: int
+
+
+PAGE = Limits(cases=50_000, detail_bytes=40_000_000)
+NOTEBOOK = Limits(cases=1_000, detail_bytes=1_000_000)
+
+
+class Entry(Struct, omit_defaults=True):
+    """One case, as the page's script reads it."""
+
+    now: CaseView
+    before: CaseView | None = None
+    marks: Sequence[str] = ()
+    """Filters beyond the status: `broken`, `fixed`, or the label of a diagnosis."""
+    slices: Sequence[str] = ()
+    cause: str | None = None
+    brief: bool = False
+    """The page had no room left for this case's text."""
+
+
+class Listing:
+    """Add the cases that matter most first; later ones lose their text, then their place."""
+
+    def __init__(self, total: int, include_content: bool, limits: Limits) -> None:
+        self.total = total
+        self.include_content = include_content
+        self.limits = limits
+        self._entries: list[bytes] = []
+        self._bytes = 0
+        self._brief = 0
+        self._measures: dict[tuple[str, str], list[float]] = defaultdict(list)
+
+    @property
+    def has_room_for_details(self) -> bool:
+        return self._bytes < self.limits.detail_bytes
+
+    @property
+    def content(self) -> Content:
+        return Content(self.include_content and self.has_room_for_details, _TEXT_LIMIT)
+
+    def add(self, entry: Entry) -> None:
+        entry.brief = not self.has_room_for_details
+        self._brief += entry.brief
+        self._entries.append(_encode(entry))
+        self._bytes += len(self._entries[-1])
+        for role, case in (("baseline", entry.before), ("candidate", entry.now)):
+            if case and case.latency_ms is not None:
+                self._measures["Latency", role].append(case.latency_ms / 1000)
+            if case and case.cost_usd is not None:
+                self._measures["Cost", role].append(case.cost_usd)
+
+    @property
+    def data(self) -> Markup:
+        """JSON without `<`, so that no text can close the script element that holds it."""
+        return Markup((b"[%b]" % b",".join(self._entries)).replace(b"<", rb"\u003c").decode())
+
+    @property
+    def left_out(self) -> list[str]:
+        lines = []
+        if (absent := self.total - len(self._entries)) > 0:
+            lines.append(
+                f"This page lists {len(self._entries):,} of {self.total:,} cases, problems first, "
+                f"and leaves out {absent:,}. The verdict, metrics and slices cover them all."
+            )
+        if self._brief:
+            lines.append(
+                f"To keep the page small, the last {counted(self._brief, 'case')} listed "
+                "have their verdicts but no text."
+            )
+        return lines
+
+    @property
+    def histograms(self) -> list[Histogram]:
+        drawn = (
+            histogram(
+                title,
+                {role: v for (name, role), v in self._measures.items() if name == title},
+                self.total,
+            )
+            for title in ("Latency", "Cost")
+        )
+        return [each for each in drawn if each]

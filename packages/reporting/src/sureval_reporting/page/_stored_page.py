@@ -1,0 +1,112 @@
+"""The page of a stored run, comparison or diagnosis."""
+
+from sureval_protocols import (
+    EvaluatorVersion,
+    ReleaseAction,
+    StoredComparison,
+    StoredDiagnosis,
+    StoredRun,
+)
+from sureval_reporting.views._facts import facts_of, status_of, suite_text
+from sureval_reporting.views._findings import findings_of
+from sureval_reporting.views._report import analyses_of
+from sureval_reporting.views._rules import most_severe, rules_of
+from sureval_reporting.views._subject import Decided, Subject, changed_ids, run_of, system_name
+from sureval_reporting.views._tables import Figures
+from sureval_reporting.views._verdict import verdict_of
+
+from ._analyses import chart_of, threshold_charts
+from ._lines import metric_lines, rule_line, slice_groups
+from ._listing import Limits, Listing
+from ._model import Page, Tile
+from ._stored_cases import list_cases
+
+_RULES = 100
+_TONES = {ReleaseAction.ALLOW: "good", ReleaseAction.WARN: "warn", ReleaseAction.BLOCK: "bad"}
+
+
+def stored_page(subject: Subject, include_content: bool, limits: Limits) -> Page:
+    listing = list_cases(subject, include_content, limits)
+    if isinstance(subject, StoredDiagnosis):
+        return _diagnosis_page(subject, listing)
+    stored, verdict = run_of(subject), verdict_of(subject)
+    run, figures, rules = stored.run, Figures(subject), rules_of(subject)
+    charts = [chart_of(analysis, include_content) for analysis in analyses_of(run)]
+    page = Page(
+        title=system_name(stored),
+        subtitle=suite_text(stored),
+        opening=verdict.opening,
+        cause=verdict.cause,
+        badge=verdict.gate_line,
+        tone=_TONES[verdict.action] if verdict.action else "warn" if verdict.exit_code else "",
+        worse=verdict.worse_slices,
+        notes=verdict.notes,
+        next_steps=[verdict.next_step],
+        tiles=_tiles(subject),
+        rules=[rule_line(rule) for rule in most_severe(rules, _RULES)],
+        rules_left_out=max(0, len(rules) - _RULES),
+        metrics=metric_lines(figures),
+        metrics_about=_about_intervals(figures),
+        slices=slice_groups(figures),
+        charts=charts + threshold_charts(run.predictive),
+        listing=listing,
+        facts=_facts(stored),
+    )
+    if isinstance(subject, StoredComparison):
+        baseline = subject.baseline
+        page.versions = system_name(baseline), system_name(stored)
+        page.title = " → ".join(page.versions)
+        page.facts[:0] = [
+            ("Comparison", subject.comparison.id),
+            ("Baseline run", status_of(baseline.run)),
+        ]
+    return page
+
+
+def _diagnosis_page(subject: StoredDiagnosis, listing: Listing) -> Page:
+    findings = findings_of(subject.diagnosis)
+    return Page(
+        title=system_name(subject.parent),
+        subtitle=suite_text(subject.parent),
+        opening=findings.opening,
+        cause=findings.cause,
+        notes=findings.notes,
+        next_steps=findings.next_steps,
+        shares=findings.shares,
+        listing=listing,
+        facts=[("Diagnosis", subject.diagnosis.id), ("Of run", status_of(subject.parent.run))],
+    )
+
+
+def _tiles(subject: Decided) -> list[Tile]:
+    stored = run_of(subject)
+    tiles = [Tile("cases", stored.suite.scenario_count, shows="all")]
+    if isinstance(subject, StoredComparison):
+        tiles.append(Tile("broken", len(changed_ids(subject, "broken")), "bad", "broken"))
+        tiles.append(Tile("fixed", len(changed_ids(subject, "fixed")), "good", "fixed"))
+    else:
+        tiles.append(Tile("failing", len(stored.failed_ids()), "bad", "failing"))
+    errors = stored.run.execution_errors + stored.run.judgment_errors
+    return [*tiles, Tile("errors", errors, "warn", "error")]
+
+
+def _about_intervals(figures: Figures) -> str:
+    level = next((m.confidence_level for m in figures.metrics if m.confidence_level), None)
+    if level is None:
+        return ""
+    return f"A dot is an estimate, and its band the {level * 100:g}% interval."
+
+
+def _facts(stored: StoredRun) -> list[tuple[str, str]]:
+    run = stored.run
+    return [
+        ("Run", status_of(run)),
+        ("Started", f"{run.created_at:%Y-%m-%d %H:%M} UTC"),
+        ("Evaluators", ", ".join(map(_evaluator, stored.evaluators))),
+        *facts_of(run),
+    ]
+
+
+def _evaluator(version: EvaluatorVersion) -> str:
+    trust = version.status.lower() if version.judge else None
+    return f"{version.criterion} ({', '.join(filter(None, (version.type, version.model, trust)))})"

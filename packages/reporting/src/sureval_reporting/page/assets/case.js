@@ -1,0 +1,62 @@
+const PREVIEW_LENGTH = 160;
+
+const panel = (title, content, tone = "") => content && el("div", el("h4", title), el(`pre.${tone}`, content));
+const pair = (...panels) => panels.some(Boolean) && el("div.pair", panels);
+const preview = (text) => el("span.preview", text?.slice(0, PREVIEW_LENGTH));
+
+function checksBlock(view, title) {
+  const checks = (view.checks ?? []).map(([name, state, value, reason]) =>
+    el("div.check", badge(value ?? state), " ", el("b", name), reason && el("p", reason)),
+  );
+  return checks.length > 0 && el("div", el("h4", title), checks);
+}
+
+function outputPanels({ now, before }) {
+  const answer = (view, title, text) => (view.error ? panel(`${title}: error`, view.error, "bad") : panel(title, text));
+  if (!before) return [pair(panel("Expected", now.expected), answer(now, "Output", now.output))];
+  const [was, is] = before.output && now.output ? diffWords(before.output, now.output) : [before.output, now.output];
+  return [
+    panel("Expected", now.expected),
+    pair(answer(before, "Baseline output", was), answer(now, "Candidate output", is)),
+  ];
+}
+
+function caseDetail(entry) {
+  const { now, before } = entry;
+  const sides = before ? [[before, "Baseline"], [now, "Candidate"]] : [[now]];
+  const titled = (role, title) => (role ? `${role} ${title.toLowerCase()}` : title);
+  const facts = [now.id, entry.slices, now.replicates && `replicates: ${now.replicates}`];
+  if (now.cost_usd != null) facts.push(`$${+now.cost_usd.toPrecision(3)}`);
+  return el(
+    "div.detail",
+    entry.cause && el("p", el("b", "Diagnosis: "), entry.cause),
+    entry.brief && el("p.muted", "The page had no room for this case's text."),
+    panel("Input", now.input),
+    outputPanels(entry),
+    pair(...sides.map(([view, role]) => checksBlock(view, titled(role, "Checks")))),
+    TRACES.map(([key, title, draw]) =>
+      pair(...sides.map(([view, role]) => view[key] && draw(view[key], titled(role, title)))),
+    ),
+    panel("Metadata", now.metadata),
+    el("small", facts.flat().filter(Boolean).join(" · ")),
+  );
+}
+
+function caseRow(entry) {
+  const { now } = entry;
+  const problems = (now.checks ?? []).filter(([, state]) => state === "fail" || state === "error");
+  const outcome = now.error ?? now.output ?? problems.map(([name, state]) => `${name}: ${state}`).join(", ");
+  const row = el(
+    "details.case",
+    el(
+      "summary",
+      el("span", (entry.marks ?? [now.status]).map((word) => badge(word))),
+      el("b", now.id),
+      preview(now.input ?? entry.slices?.join(" · ")),
+      el("span.preview.muted", preview(outcome)),
+      el("small", duration(now.latency_ms)),
+    ),
+  );
+  row.addEventListener("toggle", () => row.append(caseDetail(entry)), { once: true });
+  return row;
+}
