@@ -13,6 +13,7 @@ from sureval_protocols import (
     CaseDiagnosis,
     CaseResult,
     ConfigError,
+    ContractError,
     DiagnosisReport,
     Exclusion,
     FailureLabel,
@@ -144,6 +145,8 @@ def _why_excluded(case: CaseResult) -> str | None:
 def _describe(error: BaseException) -> str:
     if isinstance(error, TimeoutError):
         return "replay timed out"
+    if isinstance(error, ContractError):
+        return str(error)
     # The diagnosis is stored and shared, and an exception's own text may hold a credential.
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"replay raised {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
