@@ -1,0 +1,73 @@
+"""Every check of the project. `nox` alone runs lint, types and the tests."""
+
+import os
+import re
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.sessions = ["check"]
+nox.options.default_venv_backend = "uv|virtualenv"
+
+PACKAGES = sorted(path.parent for path in Path("packages").glob("*/pyproject.toml"))
+WORKSPACE = nox.project.load_toml("pyproject.toml")
+
+
+def install(session: nox.Session, *groups: str) -> None:
+    editable = [argument for package in PACKAGES for argument in ("-e", str(package))]
+    session.install(*editable, *nox.project.dependency_groups(WORKSPACE, *groups))
+
+
+@nox.session
+def check(session: nox.Session) -> None:
+    """Lint, types, the direction of imports, and the tests."""
+    install(session, "lint", "test")
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("lint-imports")
+    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+
+
+@nox.session
+def realdata(session: nox.Session) -> None:
+    """Reproduce the figures of public data sets, from the folder that SUREVAL_DATA names."""
+    if not Path(os.environ.get("SUREVAL_DATA", ""), "banking77").is_dir():
+        session.error("Set SUREVAL_DATA to the folder that holds the data sets.")
+    install(session, "test", "realdata")
+    session.run("pytest", "-q", "-n", "auto", "tests/realdata", *session.posargs)
+
+
+@nox.session
+def browser(session: nox.Session) -> None:
+    """Use the HTML page in the `chromium` on PATH."""
+    install(session, "test", "browser")
+    session.run("pytest", "-q", "tests/browser", *session.posargs)
+
+
+@nox.session
+def differential(session: nox.Session) -> None:
+    """Check that ordinary reports have the same text as pydantic-evals gives them."""
+    install(session, "test", "differential")
+    session.run("pytest", "-q", "tests/differential", *session.posargs)
+
+
+@nox.session(venv_backend="virtualenv")
+def live(session: nox.Session) -> None:
+    """Judge and diagnose with small real models, which it downloads."""
+    install(session, "test", "realdata", "live")
+    session.run("pytest", "-q", "-s", *(session.posargs or ["tests/live"]))
+
+
+@nox.session(python=False)
+def version(session: nox.Session) -> None:
+    """Set the version of every package: `nox -s version -- 1.2.3`."""
+    if len(session.posargs) != 1 or not re.fullmatch(r"\d+\.\d+\.\d+\w*", new := session.posargs[0]):
+        session.error("Give the new version: nox -s version -- 1.2.3")
+    major, minor = map(int, new.split(".")[:2])
+    below = f"{major + 1}" if major else f"0.{minor + 1}"
+    projects = [Path("pyproject.toml"), *(package / "pyproject.toml" for package in PACKAGES)]
+    for path in (*projects, Path("packages/sureval/src/sureval/__init__.py")):
+        text = re.sub(r'(?m)^(version|__version__) = ".*"', rf'\1 = "{new}"', path.read_text())
+        path.write_text(re.sub(r'"(sureval[\w-]*)>=[^"]*"', rf'"\1>={new},<{below}"', text))
