@@ -22,23 +22,38 @@ from sureval_reporting._markup import Notation, literal, styled
 
 
 @dataclass(kw_only=True)
-class ReportCaseRenderer:
-    """Makes single rows: lists of rich markup, one item per column."""
+class RowSettings:
+    """What a table passes on to each of its rows."""
 
     include_input: bool
     include_metadata: bool
     include_expected_output: bool
     include_output: bool
+    include_durations: bool
+    include_total_duration: bool
+    include_reasons: bool
+    include_error_message: bool
+    include_error_stacktrace: bool
+    include_evaluator_failures: bool
+
+    ascii_only: bool = False
+    include_diff_reasons: bool = False
+    max_cell_length: int | None = None
+    explain: bool = False
+
+    @property
+    def _notation(self) -> Notation:
+        return Notation(self.ascii_only, self.max_cell_length)
+
+
+@dataclass(kw_only=True)
+class ReportCaseRenderer(RowSettings):
+    """Makes single rows: lists of rich markup, one item per column."""
+
     include_scores: bool
     include_labels: bool
     include_metrics: bool
     include_assertions: bool
-    include_reasons: bool
-    include_durations: bool
-    include_total_duration: bool
-    include_error_message: bool
-    include_error_stacktrace: bool
-    include_evaluator_failures: bool
 
     input_renderer: CellRenderer
     metadata_renderer: CellRenderer
@@ -47,11 +62,6 @@ class ReportCaseRenderer:
     label_renderers: Mapping[str, CellRenderer]
     metric_renderers: Mapping[str, CellRenderer]
     duration_renderer: CellRenderer
-
-    ascii_only: bool = False
-    include_diff_reasons: bool = False
-    max_cell_length: int | None = None
-    explain: bool = False
 
     def build_base_table(self, title: str) -> Table:
         """The main table, with its columns and no rows."""
@@ -93,7 +103,7 @@ class ReportCaseRenderer:
         return [name, *(column.average_diff(baseline, new) for column in self.columns())]
 
     def build_failure_row(self, case: ReportCaseFailure) -> list[str]:
-        notation = Notation(self.ascii_only, self.max_cell_length)
+        notation = self._notation
         row = [literal(case.name), *(column.cell(case) for column in self._given())]
         if self.include_error_message:
             row.append(notation.text(case.error_message) or "-")
@@ -106,7 +116,7 @@ class ReportCaseRenderer:
 
     def columns(self) -> list[Column]:
         """The columns of the main table that follow the case's name."""
-        notation = Notation(self.ascii_only, self.max_cell_length)
+        notation = self._notation
         reasons = (self.include_reasons, self.include_diff_reasons or self.explain)
         optional: list[tuple[bool, Column]] = [
             (self.include_scores, Results("Scores", self.score_renderers, notation, *reasons)),

@@ -1,7 +1,7 @@
 """Whole tables: which columns and rows a report or a diff gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING
 
 from rich.table import Table
@@ -11,14 +11,14 @@ from sureval_reporting._cases import ReportCase, Run
 from sureval_reporting._cells import WARNING, NumberRenderer, ValueRenderer, compact_number
 from sureval_reporting._config import RenderNumberConfig, RenderValueConfig
 from sureval_reporting._coverage import Summary, compare_averages, summarize
-from sureval_reporting._markup import Notation, styled
+from sureval_reporting._markup import styled
 from sureval_reporting._pairing import (
     Pairing,
     natural_order,
     of_paired_cases,
     pair_runs,
 )
-from sureval_reporting._rows import ReportCaseRenderer, diff_row, run_row
+from sureval_reporting._rows import ReportCaseRenderer, RowSettings, diff_row, run_row
 from sureval_reporting._selection import Row, has_changed, limit_rows
 
 if TYPE_CHECKING:
@@ -26,21 +26,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(kw_only=True)
-class EvaluationRenderer:
+class EvaluationRenderer(RowSettings):
     """Makes the `rich` tables of a report."""
 
-    include_input: bool
-    include_metadata: bool
-    include_expected_output: bool
-    include_output: bool
-    include_durations: bool
-    include_total_duration: bool
     include_removed_cases: bool
     include_averages: bool
-    include_reasons: bool
-    include_error_message: bool
-    include_error_stacktrace: bool
-    include_evaluator_failures: bool
 
     input_config: RenderValueConfig
     metadata_config: RenderValueConfig
@@ -50,12 +40,8 @@ class EvaluationRenderer:
     metric_configs: dict[str, RenderNumberConfig]
     duration_config: RenderNumberConfig
 
-    ascii_only: bool = False
-    include_diff_reasons: bool = False
     only_changed: bool = False
     max_rows: int | None = None
-    max_cell_length: int | None = None
-    explain: bool = False
 
     def build_table(self, report: "EvaluationReport", *, with_title: bool = True) -> Table:
         """A row for each run that produced an output, then the averages."""
@@ -149,10 +135,6 @@ class EvaluationRenderer:
     ) -> bool:
         return self._renderer_for(report, baseline).include_evaluator_failures
 
-    @property
-    def _notation(self) -> Notation:
-        return Notation(self.ascii_only, self.max_cell_length)
-
     def _renderer_for(
         self, report: "EvaluationReport", baseline: "EvaluationReport | None"
     ) -> ReportCaseRenderer:
@@ -175,22 +157,15 @@ class EvaluationRenderer:
         metrics = _all_ints([metric for case in cases for metric in case.metrics.items()])
         labels = {name for case in cases for name in case.labels}
         durations = self.duration_config
+        settings = {field.name: getattr(self, field.name) for field in fields(RowSettings)}
+        if not any(case.evaluator_failures for case in cases):
+            settings["include_evaluator_failures"] = False
         return ReportCaseRenderer(
-            include_input=self.include_input,
-            include_metadata=self.include_metadata,
-            include_expected_output=self.include_expected_output,
-            include_output=self.include_output,
+            **settings,
             include_scores=bool(scores),
             include_labels=bool(labels),
             include_metrics=bool(metrics),
             include_assertions=any(case.assertions for case in cases),
-            include_reasons=self.include_reasons,
-            include_durations=self.include_durations,
-            include_total_duration=self.include_total_duration,
-            include_error_message=self.include_error_message,
-            include_error_stacktrace=self.include_error_stacktrace,
-            include_evaluator_failures=self.include_evaluator_failures
-            and any(case.evaluator_failures for case in cases),
             input_renderer=self._value(self.input_config),
             metadata_renderer=self._value(self.metadata_config),
             output_renderer=self._value(self.output_config),
@@ -208,10 +183,6 @@ class EvaluationRenderer:
             duration_renderer=self._number(
                 {**durations, "unit": "seconds"} if self.explain else durations
             ),
-            ascii_only=self.ascii_only,
-            include_diff_reasons=self.include_diff_reasons,
-            max_cell_length=self.max_cell_length,
-            explain=self.explain,
         )
 
     def _value(self, config: RenderValueConfig) -> ValueRenderer:
