@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING
 from sureval_protocols import lazy_exports
 
 if TYPE_CHECKING:
+    from ._analysis import (
+        DecisionRule as DecisionRule,
+        EquivalenceRule as EquivalenceRule,
+        IntervalThresholdRule as IntervalThresholdRule,
+        NonInferiorityRule as NonInferiorityRule,
+        ObservedCountRule as ObservedCountRule,
+        ReleasePolicy as ReleasePolicy,
+        SuperiorityRule as SuperiorityRule,
+    )
     from ._assertions import GateWarning as GateWarning, assert_gate as assert_gate
     from ._engine._job import Job as Job, Options as Options, prepare_job as prepare_job
     from ._engine._pipeline import run_job as run_job
