@@ -43,6 +43,8 @@ class SpendingDesign:
         direction: "min" if the rate must reach `threshold`, "max" if it must not exceed it.
         fail_alpha: The chance allowed for a wrong "fail", by default `(1 - level) / 2` like that
             for a wrong "pass". The interval's bound on that side follows it.
+        looks: A schedule to use in place of `look_schedule`, such as the eligible cases at each
+            look of a larger run. It never falls, and ends at `suite_size`.
 
     Attributes:
         looks: The cases run at each look.
@@ -59,6 +61,7 @@ class SpendingDesign:
         level: float = 0.95,
         fail_alpha: float | None = None,
         first_look: int = 20,
+        looks: Sequence[int] | None = None,
     ) -> None:
         check_share("threshold", threshold)
         if direction not in ("min", "max"):
@@ -70,7 +73,9 @@ class SpendingDesign:
             raise ValueError(f"fail_alpha must be at most (1 - level) / 2, got {fail_alpha!r}")
         above, below = (alpha, fail_alpha) if direction == "min" else (fail_alpha, alpha)
         self.threshold, self.direction, self.level = threshold, direction, level
-        self.looks = look_schedule(suite_size, first_look)
+        self.looks = tuple(looks or look_schedule(suite_size, first_look))
+        if sorted(self.looks) != [*self.looks] or self.looks[0] < 1 or self.looks[-1] != suite_size:
+            raise ValueError(f"looks must rise from at least 1 to suite_size, got {looks!r}")
         self.ones_needed = _boundary(self.looks, threshold, above)
         self.zeros_needed = _boundary(self.looks, 1 - threshold, below)
         self._above = _Side(self.looks, self.ones_needed, self.zeros_needed, above)
