@@ -100,3 +100,7 @@ class EquivalenceRule(PairedRule):
 DecisionRule = IntervalThresholdRule | ObservedCountRule
 ComparisonRule = SuperiorityRule | NonInferiorityRule | EquivalenceRule
 Rule = DecisionRule | ComparisonRule
+
+
+def scope_of(rule: Rule) -> str:
+    return GLOBAL if isinstance(rule, ObservedCountRule) else rule.scope

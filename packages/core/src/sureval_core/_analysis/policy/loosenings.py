@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ._policy import ReleasePolicy, judge_bars
-from ._rules import Rule
+from .release import ReleasePolicy, judge_bars
+from .rules import Rule
 
 # For each limit, whether a higher value is the looser one. An absent limit is loosest.
 _RULE_LIMITS = {
@@ -48,13 +48,11 @@ def _moved(name: str, new: float | None, old: float | None, higher_is_looser: bo
 
 def _rule_changes(rule: Rule, base: Rule) -> Iterator[str]:
     new, old = rule.model_dump(), base.model_dump()
-    replaced = [
-        key for key in ("kind", "metric", "scope", "direction") if new.get(key) != old.get(key)
-    ]
-    for key in replaced[:1]:
-        yield f"{key} changed from {old.get(key) or 'the default'} to {new.get(key) or 'the default'}"
-    if replaced:
-        return
+    for key in ("kind", "metric", "scope", "direction"):
+        before, after = old.get(key) or "the default", new.get(key) or "the default"
+        if before != after:
+            yield f"{key} changed from {before} to {after}"
+            return
     if "threshold" in old:
         side = old["direction"]
         yield from _moved(side, new["threshold"], old["threshold"], side == "max")

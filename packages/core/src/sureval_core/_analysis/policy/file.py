@@ -8,8 +8,8 @@ from pydantic import Field, ValidationError
 
 from sureval_protocols import ConfigError, Name, Record, describe_invalid, did_you_mean
 
-from ._policy import PolicySettings, ReleasePolicy
-from ._rules import (
+from .release import PolicySettings, ReleasePolicy
+from .rules import (
     GLOBAL,
     Count,
     Direction,
@@ -85,7 +85,7 @@ class PolicyFile(PolicySettings):
 
 def load_policy(path: str | PathLike[str]) -> ReleasePolicy:
     """Read a policy file. Raises `ConfigError`, naming the file and the key."""
-    from .._files import read_yaml
+    from ..._files import read_yaml
 
     data = read_yaml(Path(path))
     try:

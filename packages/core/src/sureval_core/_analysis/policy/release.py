@@ -17,7 +17,7 @@ from sureval_protocols import (
     digest,
 )
 
-from ._rules import (
+from .rules import (
     ComparisonRule,
     Count,
     IntervalThresholdRule,

@@ -1,0 +1,66 @@
+"""The cases that broke, were fixed, or could not be compared."""
+
+from typing import Literal
+
+import numpy as np
+
+from sureval_protocols import PairedCase
+
+from ..estimate.catalog import Metric
+from ..estimate.sample import CRASHED, EXCLUDED, NOT_RUN, OBSERVED, UNSCORED, Mask, Sample
+from .pairing import ABSENT, Pairing
+
+MOST_LISTED = 10_000
+"""Of each kind, for each metric. The counts of a difference are always complete."""
+
+_MISSING = {NOT_RUN: "not_run", UNSCORED: "evaluator_error", CRASHED: "execution_error"}
+
+
+def changed_cases(
+    metric: Metric, pairing: Pairing, arms: tuple[Sample, Sample], pairs: Sample
+) -> list[PairedCase]:
+    """Broken cases, then fixed ones, each with the largest changes first; then the uncompared."""
+    ours, theirs = arms
+    gain = -pairs.value if metric.lower_is_better else pairs.value
+    if metric.range and (pairs.state == CRASHED).any():
+        # A case that crashes has lost all that it had.
+        worst = (metric.versions[0].score_range or (0.0, 1.0))[metric.lower_is_better]
+        for arm, other, sign in ((ours, theirs, -1), (theirs, ours, 1)):
+            crashed = (arm.state == CRASHED) & (other.state == OBSERVED)
+            gain = np.where(crashed, sign * np.abs(other.value - worst), gain)
+    unchanged = ~(np.abs(gain) > 0)
+
+    def record(row: int, change: Literal["fixed", "broken"] | None) -> PairedCase:
+        state = pairs.state[row]
+        status: Literal["observed", "missing", "excluded"] = "observed"
+        reason = None
+        if state == EXCLUDED and pairs.reason is not None:
+            status, reason = "excluded", pairs.reasons[pairs.reason[row]]
+        elif state != OBSERVED:
+            side = "candidate" if ours.state[row] == state else "baseline"
+            status, reason = "missing", f"{side}_{_MISSING[state]}"
+            if pairing.in_candidate[row] == ABSENT:
+                reason = "not_in_candidate"
+        return PairedCase(
+            metric=metric.id,
+            scenario_id=pairing.case_id(row),
+            status=status,
+            reason=reason,
+            change=change,
+            candidate=ours.value[row] if ours.state[row] == OBSERVED else None,
+            baseline=theirs.value[row] if theirs.state[row] == OBSERVED else None,
+        )
+
+    kinds: list[tuple[Mask, Literal["fixed", "broken"] | None]] = [
+        (gain < 0, "broken"),
+        (gain > 0, "fixed"),
+        (unchanged & (pairs.state != OBSERVED) & (pairs.state != EXCLUDED), None),
+        (pairs.state == EXCLUDED, None),
+    ]
+    cases = []
+    for mask, change in kinds:
+        rows = np.flatnonzero(mask)
+        if change:
+            rows = rows[np.argsort(-np.abs(gain[rows]), kind="stable")]
+        cases += [record(row, change) for row in rows[:MOST_LISTED].tolist()]
+    return cases

@@ -1,0 +1,153 @@
+"""The differences, changed cases and gate of a comparison."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, datetime
+
+import sureval_stats as stats
+from sureval_protocols import Comparison, ComparisonSpec, Difference, MetricType, digest
+
+from ..decide.gate import build_gate
+from ..decide.notes import error_notes
+from ..decide.trust import JudgeTrust
+from ..estimate.catalog import Metric
+from ..estimate.display import plural
+from ..estimate.evidence import Evidence
+from ..estimate.intervals import scores_of
+from ..estimate.records import estimate_fields
+from ..estimate.sample import CRASHED, EXCLUDED, Sample, count
+from ..estimate.slices import discoveries
+from ..policy.release import ReleasePolicy
+from ..policy.rules import GLOBAL
+from .changes import changed_cases
+from .pairing import ABSENT, difference_sample
+from .source import PairSource, Side
+
+
+def analyze_comparison(
+    candidate: Side,
+    baseline: Side,
+    policy: ReleasePolicy | None,
+    *,
+    trust: Mapping[str, JudgeTrust],
+    criteria: Sequence[str] = (),
+    slices: bool = True,
+) -> Comparison:
+    """`criteria` and `slices` narrow what is reported, but never leave out what a rule needs."""
+    source = PairSource(candidate, baseline, policy, trust, criteria)
+    checks = source.checks(policy.comparison_rules, policy) if policy else []
+    notes = _notes(source)
+    overall, sliced, cases = [], [], []
+    for metric in source.metrics.values():
+        arms = source.arms(metric)
+        pairs = difference_sample(metric, *arms)
+        overall.append(_difference(source.evidence(metric, pairs), exploratory=False))
+        if metric.is_mean:
+            cases += changed_cases(metric, source.pairing, arms, pairs)
+        ruled = {check.evidence.scope for check in checks if check.rule.metric == metric.id}
+        sliced += _slice_differences(source, metric, pairs, ruled, explore=slices)
+        dropped = count((arms[0].state == EXCLUDED) & (arms[1].state != EXCLUDED))
+        if dropped and not pairs.arms:
+            notes.append(
+                f"{metric.id} no longer applies to {plural(dropped, 'case')} that the baseline "
+                "counted, so they are not compared."
+            )
+
+    spec = ComparisonSpec(
+        candidate_run_id=candidate.run_id,
+        baseline_run_id=baseline.run_id,
+        suite_digest=candidate.observations.suite_digest,
+        metrics=tuple(source.metrics),
+    )
+    gate = None
+    if policy and checks:
+        gate = build_gate(
+            checks,
+            policy,
+            run_ids=(candidate.run_id, baseline.run_id),
+            suite_digest=spec.suite_digest,
+            partial=candidate.partial or baseline.partial,
+            notes=notes,
+        )
+    differences = (*overall, *sliced)
+    return Comparison(
+        id=digest([spec, differences, None if gate is None else gate.gate_key]),
+        spec=spec,
+        differences=differences,
+        gate=gate,
+        advice=() if gate is None else gate.advice,
+        cases=tuple(cases),
+        created_at=datetime.now(UTC),
+    )
+
+
+def _notes(source: PairSource) -> list[str]:
+    pairing = source.pairing
+    notes = error_notes(pairing.candidate, "candidate ") + error_notes(
+        pairing.baseline, "baseline "
+    )
+    if new := count(pairing.in_baseline == ABSENT):
+        notes.append(f"Not compared, being new or edited: {plural(new, 'candidate case')}.")
+    if lacking := count(pairing.in_candidate == ABSENT):
+        notes.append(f"Missing from the candidate: {plural(lacking, 'baseline case')}.")
+    if source.design.cut_short:
+        first = plural(source.design.looks[source.design.reached - 1], "case")
+        notes.append(f"A run stopped early, so only its first {first} are compared.")
+    return notes
+
+
+def _difference(evidence: Evidence, *, exploratory: bool) -> Difference:
+    metric, found, values = evidence.metric, evidence.interval(), evidence.cases.value
+    higher, lower = (found.lower or 0) > 0, (found.upper or 0) < 0
+    # An upper quantile of per-case differences is above zero through noise alone.
+    telling = metric.type != MetricType.QUANTILE
+    return Difference(
+        **estimate_fields(evidence, found),
+        candidate_only=count(values > 0),
+        baseline_only=count(values < 0),
+        concordant=count(values == 0),
+        unit=metric.unit,
+        worse=telling and (higher if metric.lower_is_better else lower),
+        exploratory=exploratory,
+    )
+
+
+def _slice_differences(
+    source: PairSource, metric: Metric, pairs: Sample, ruled: Collection[str], *, explore: bool
+) -> list[Difference]:
+    """A slice is `worse` at a false discovery rate, whatever its size, and crashes count."""
+    if not source.slicing.slices or not (explore or set(ruled) - {GLOBAL}):
+        return []
+    testable = metric.is_mean and metric.range is not None and not pairs.arms
+    outcomes = pairs
+    if testable and (pairs.state == CRASHED).any():
+        outcomes = difference_sample(metric, *source.arms(metric, crashes_fail=True))
+    differences, p_values = [], []
+    for name in source.slicing.slices:
+        for scope, _, rows in source.slicing.members(name):
+            if rows.size and (explore or scope in ruled):
+                evidence = source.evidence(metric, pairs, scope, rows)
+                differences.append(_difference(evidence, exploratory=scope not in ruled))
+                if outcomes is not pairs:
+                    evidence = source.evidence(metric, outcomes, scope, rows)
+                p_values.append(_p_worse(evidence) if testable else None)
+    alpha = (1 - source.design.level) / 2
+    for place, (p, marked) in enumerate(zip(p_values, discoveries(p_values), strict=True)):
+        if p is not None:
+            shown = differences[place]
+            worse = bool(marked and p <= alpha) or (shown.worse and not shown.exploratory)
+            update = {"fdr_p_value": p, "fdr_marked": marked, "worse": worse}
+            differences[place] = shown.model_copy(update=update)
+    return differences
+
+
+def _p_worse(evidence: Evidence) -> float | None:
+    if evidence.unsupported or not evidence.n_observed:
+        return None
+    design = evidence.design
+    found = stats.mean_p_values(
+        scores_of(evidence.metric, evidence.cases),
+        null=0.0,
+        method=design.method,
+        stopping=design.stopping(design.reached),
+    )
+    return found.above if evidence.metric.lower_is_better else found.below

@@ -1,0 +1,101 @@
+"""The metrics that two runs share, as evidence about their difference."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sureval_protocols import ConfigError, MetricType, did_you_mean
+
+from ..._observations import Observations
+from ..decide.trust import JudgeTrust
+from ..estimate.catalog import Metric, catalog
+from ..estimate.design import Design
+from ..estimate.sample import Sample
+from ..estimate.slices import Slicing
+from ..policy.plan import AnalysisPlan, EveryReplicateMetric, PassKMetric
+from ..policy.release import ReleasePolicy
+from ..preflight import check_rules
+from ..source import Source
+from .pairing import Pairing, difference_sample
+
+
+@dataclass(frozen=True)
+class Side:
+    run_id: str
+    observations: Observations
+    plan: AnalysisPlan
+    partial: bool = False
+
+
+class PairSource(Source):
+    def __init__(
+        self,
+        candidate: Side,
+        baseline: Side,
+        policy: ReleasePolicy | None,
+        trust: Mapping[str, JudgeTrust],
+        criteria: Sequence[str] = (),
+    ) -> None:
+        self.runs = (candidate.observations, baseline.observations)
+        self.plan, self.trust = candidate.plan, trust
+        self.pairing = Pairing(*self.runs)
+        self._own = _shared(candidate, baseline, policy, criteria)
+        self.metrics = {name: metric.difference() for name, metric in self._own.items()}
+        in_time = any(run.time_ordered for run in self.runs)
+        self.design = replace(Design.of(self.pairing.leader, policy), time_ordered=in_time)
+        self.slicing = Slicing(self.pairing.slices(), slice(None))
+
+    def arms(self, metric: Metric, *, crashes_fail: bool = False) -> tuple[Sample, Sample]:
+        return self.pairing.arms(self._own[metric.id], crashes_fail=crashes_fail)
+
+    def sample(self, metric: Metric) -> Sample:
+        return difference_sample(metric, *self.arms(metric))
+
+
+def _shared(
+    candidate: Side, baseline: Side, policy: ReleasePolicy | None, criteria: Sequence[str]
+) -> dict[str, Metric]:
+    """The candidate's metrics that the baseline's observations can give too."""
+    ours, theirs = catalog(candidate.observations, candidate.plan), baseline.observations
+    rules = policy.comparison_rules if policy else ()
+    check_rules(rules, ours)
+    shared = {
+        name: replace(metric, replicates=max(metric.replicates, theirs.replicates))
+        for name, metric in ours.items()
+        if _comparable(metric, baseline)
+    }
+    if not shared:
+        raise ConfigError(
+            f"The two runs share no metric. The candidate has {', '.join(ours)}; the baseline has "
+            f"{', '.join(theirs.criteria)}. Use `sureval rescore` to give them the same evaluators."
+        )
+    needed = [*criteria, *(rule.metric for rule in rules)]
+    for name in needed:
+        if name not in shared:
+            raise ConfigError(
+                f"The two runs do not both have {name!r}.{did_you_mean(name, shared)} They share: "
+                f"{', '.join(shared)}. `sureval rescore {baseline.run_id}` applies today's "
+                "evaluators to the baseline."
+            )
+    chosen = {name: metric for name, metric in shared.items() if not criteria or name in needed}
+    for metric in chosen.values():
+        for version, version_id in zip(metric.versions, metric.version_ids, strict=True):
+            if theirs.criteria[version.criterion].version.id != version_id:
+                raise ConfigError(
+                    f"The evaluator of {version.criterion!r} differs between the two runs, so a "
+                    "difference could come from the evaluator. Apply today's to the older run "
+                    f"with `sureval rescore {baseline.run_id}`, and compare with the result."
+                )
+    return chosen
+
+
+def _comparable(metric: Metric, baseline: Side) -> bool:
+    theirs, entry = baseline.observations, metric.entry
+    if metric.type == MetricType.COST_PER_ACCEPTED:
+        return False
+    if metric.quantile:
+        return metric.source in theirs.measures or metric.source in baseline.plan.measures
+    if isinstance(entry, PassKMetric) and entry.k > theirs.replicates:
+        return False
+    if isinstance(entry, EveryReplicateMetric) and metric.replicates != theirs.replicates:
+        return False
+    return all(version.criterion in theirs.criteria for version in metric.versions)

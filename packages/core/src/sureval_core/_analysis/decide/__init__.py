@@ -1,0 +1,1 @@
+"""From estimates and rules to decisions, advice and a gate."""

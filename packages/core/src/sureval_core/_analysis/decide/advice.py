@@ -1,0 +1,150 @@
+"""One line on what would settle an undecided rule."""
+
+import math
+import shlex
+
+from sureval_protocols import MetricType
+
+from ..estimate.display import plural
+from ..estimate.evidence import NO_RANGE, TOO_FEW_CASES, Evidence
+from ..estimate.intervals import open_sides
+from ..estimate.sample import NOT_RUN, count
+from ..policy.plan import CostPerAcceptedMetric
+from ..policy.rules import GLOBAL
+from . import sizing
+from .checks import CONTRADICTED, Check, CountCheck, IntervalCheck, Ruling
+from .claims import UNDECIDED
+from .trust import BELOW_BAR, NEEDS_RECALIBRATION, NOT_VALIDATED
+
+Line = tuple[str, int | None]
+"""A sentence, and the number of further cases that it names."""
+
+
+def advise(check: Check, ruling: Ruling) -> Line:
+    evidence, reason = check.evidence, ruling.reasons[0]
+    if ruling.state != UNDECIDED:
+        return _for_review(check, reason), None
+    if reason in (NOT_VALIDATED, NEEDS_RECALIBRATION, BELOW_BAR):
+        return _for_judge(check, reason), None
+    if not_run := count(evidence.cases.state == NOT_RUN):
+        return f"{plural(not_run, 'case')} had no result; run the whole suite to settle it.", None
+    if evidence.design.cut_short:
+        stop, size = evidence.design.looks[evidence.design.reached - 1], evidence.design.looks[-1]
+        return f"The run stopped early; its other {plural(size - stop, 'case')} may settle it.", (
+            size - stop
+        )
+    if not evidence.n_eligible:
+        return "This metric applies to no case here; add cases that it applies to.", None
+    if isinstance(check, CountCheck):
+        return _fix_missing(evidence), None
+    if reason == CONTRADICTED:
+        return (
+            "The first cases decided it and later ones disagree; run without early stopping.",
+            None,
+        )
+    return _for_hold(check, reason) if ruling.held else _for_overlap(check, ruling)
+
+
+def _for_review(check: Check, reason: str) -> str:
+    evidence = check.evidence
+    if reason == "policy_requires_review":
+        return "The policy asks a person to decide this rule; more cases will not."
+    if reason == "evaluator_retired":
+        return f"The evaluator of {check.standing.retired[0]} is retired; replace it and rescore."
+    if evidence.design.time_ordered:
+        return "Cases in time order are not independent, so no number of them gives an interval."
+    if NO_RANGE in evidence.withheld:
+        return f"An interval needs the scores' range: `--range {evidence.metric.id}=LOW:HIGH`."
+    if evidence.unsupported:
+        design = "replicates" if reason == "unsupported_method" else "grouped cases"
+        return f"This kind of metric has no interval with {design}; gate on a rate or a mean."
+    return "A judge's error cannot be carried through this metric; gate on the criterion itself."
+
+
+def _for_judge(check: Check, reason: str) -> str:
+    name = next(name for name, hold in check.standing.holds.items() if hold == reason)
+    if any(
+        v.criterion == name and v.value_type != "binary" for v in check.evidence.metric.versions
+    ):
+        return (
+            f"Labels cannot validate the scores of {name}; make it pass/fail, or set "
+            "`require_validated_evaluators: false`."
+        )
+    problem = {
+        NOT_VALIDATED: "is not validated yet; label a sample",
+        NEEDS_RECALIBRATION: "answered as a model that it was not validated with; label a sample",
+        BELOW_BAR: "does not clear the policy's bars; improve it, or label more",
+    }[reason]
+    return f"The judge of {name} {problem}: {_review_command(name)}."
+
+
+def _review_command(criterion: str) -> str:
+    return f"`sureval review latest --criterion {shlex.quote(criterion)} --by NAME`"
+
+
+def _fix_missing(evidence: Evidence) -> str:
+    verb = "is" if evidence.n_missing == 1 else "are"
+    return (
+        f"{evidence.n_missing:,} of {plural(evidence.n_eligible, 'case')} {verb} missing, which "
+        "more cases would not make up for; fix the cause and run again."
+    )
+
+
+def _for_hold(check: IntervalCheck, reason: str) -> Line:
+    evidence = check.evidence
+    if reason in ("no_observations", "missingness_exceeds_policy", "missingness_unbounded"):
+        return _fix_missing(evidence), None
+    if reason == "insufficient_clusters":
+        groups = (check.policy.min_clusters or 0) - (evidence.n_clusters or 0)
+        more = math.ceil(groups * evidence.n_total / (evidence.n_clusters or 1))
+        return f"It needs {plural(groups, 'more group')} to reach `min_clusters`.", more
+    if reason == "insufficient_support" or TOO_FEW_CASES in evidence.withheld:
+        floor = max(evidence.min_support, getattr(check.rule, "min_support", None) or 0)
+        more = floor - evidence.n_eligible
+        return f"It needs at least {_cases(evidence, more)} before it can be decided.", more
+    if evidence.metric.type == MetricType.RANKING:
+        return "A ranking needs both positive and negative cases; add the kind it lacks.", None
+    return _for_overlap(check, Ruling(UNDECIDED, (reason,)))
+
+
+def _for_overlap(check: IntervalCheck, ruling: Ruling) -> Line:
+    evidence, metric = check.evidence, check.evidence.metric
+    if isinstance(metric.entry, CostPerAcceptedMetric) and check.bounds().upper is None:
+        return (
+            "No number of cases bounds this cost from above without accepted cases and a "
+            "`cost_ceiling_usd` that no call exceeds."
+        ), None
+    if metric.is_mean and any(open_sides(evidence.cases)):
+        return "A score left its declared range, so no number of cases bounds it; widen it.", None
+    labels = None
+    if evidence.labels:
+        if labels := sizing.more_labels(check):
+            size = evidence.labels.count + labels
+            return f"A first blind sample of about {plural(size, 'label')} would settle it.", None
+        more = None
+    elif check.tables:
+        more, labels = sizing.more_cases_and_labels(check)
+    else:
+        level = evidence.design.level
+        more = sizing.more_cases(
+            check, 1 - ruling.adjusted_level if ruling.adjusted_level else level
+        )
+    if more:
+        more = math.ceil(more * evidence.n_total / evidence.n_eligible)
+    if labels:
+        name = next(version.criterion for version in metric.versions if version.judge)
+        wanted = plural(labels, "more label")
+        wanted += f" and {_cases(evidence, more)}" if more else ", rather than more cases,"
+        return f"The judge's error leaves it open; about {wanted} would settle it: " + (
+            f"{_review_command(name)}."
+        ), more
+    if more:
+        return f"About {_cases(evidence, more)} would settle it, if results hold.", more
+    if evidence.n_missing:
+        return _fix_missing(evidence), None
+    return "The estimate sits on the limit, so no number of cases would settle it.", None
+
+
+def _cases(evidence: Evidence, more: int) -> str:
+    where = "" if evidence.scope == GLOBAL else " in this slice"
+    return plural(more, "more case") + where + (" (in new groups)" if evidence.n_clusters else "")

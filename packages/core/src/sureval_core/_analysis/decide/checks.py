@@ -1,0 +1,215 @@
+"""One rule against the evidence of one scope, in the order of decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sureval_stats as stats
+from sureval_protocols import DecisionState, MetricType
+
+from ..estimate.evidence import Evidence
+from ..estimate.intervals import exceeds_ceiling
+from ..estimate.sample import OBSERVED, count
+from ..policy.release import ReleasePolicy
+from ..policy.rules import (
+    ComparisonRule,
+    EquivalenceRule,
+    IntervalThresholdRule,
+    ObservedCountRule,
+    PairedRule,
+    Rule,
+    SuperiorityRule,
+)
+from . import judge_error
+from .claims import FAIL, PASS, REVIEW, UNDECIDED, Claim, reason_for
+from .spending import Spending
+from .trust import BELOW_BAR, NEEDS_RECALIBRATION, NOT_VALIDATED, Standing
+
+WITHHELD = "family_correction_withheld"
+CONTRADICTED = "later_cases_disagree"
+
+
+@dataclass(frozen=True)
+class Ruling:
+    state: DecisionState
+    reasons: tuple[str, ...]
+    held: bool = False
+    """It never came to comparing the numbers with the rule."""
+    look: int | None = None
+    """The look that decided, if it was before the last."""
+    family: str | None = None
+    family_position: int | None = None
+    adjusted_level: float | None = None
+
+
+def _held(state: DecisionState, tests: dict[str, bool]) -> Ruling | None:
+    reasons = tuple(reason for reason, applies in tests.items() if applies)
+    return Ruling(state, reasons, held=True) if reasons else None
+
+
+def _judge_holds(standing: Standing) -> dict[str, bool]:
+    reasons = (NOT_VALIDATED, NEEDS_RECALIBRATION, BELOW_BAR)
+    return {reason: reason in standing.holds.values() for reason in reasons}
+
+
+@dataclass(frozen=True)
+class CountCheck:
+    rule: ObservedCountRule
+    evidence: Evidence
+    standing: Standing
+
+    def ruling(self) -> Ruling:
+        review = {
+            "policy_requires_review": self.rule.requires_manual_review,
+            "evaluator_retired": bool(self.standing.retired),
+        }
+        lacking = {"no_observations": not self.evidence.n_observed} | _judge_holds(self.standing)
+        if held := _held(REVIEW, review) or _held(UNDECIDED, lacking):
+            return held
+        failures, limit = count(self.evidence.cases.failed), self.rule.max_failures
+        if failures > limit:
+            return Ruling(FAIL, ("observed_failures_exceed_limit",))
+        if failures + self.unknown > limit or self.evidence.design.cut_short:
+            return Ruling(UNDECIDED, ("missing_could_change_outcome",))
+        return Ruling(PASS, ("observed_failures_within_limit",))
+
+    @property
+    def unknown(self) -> int:
+        """Missing cases, less those with a replicate that has already failed."""
+        cases = self.evidence.cases
+        assert cases.failed is not None
+        return count((cases.state != OBSERVED) & ~cases.failed)
+
+
+@dataclass(frozen=True)
+class IntervalCheck:
+    rule: IntervalThresholdRule | ComparisonRule
+    evidence: Evidence
+    standing: Standing
+    policy: ReleasePolicy
+
+    @cached_property
+    def claim(self) -> Claim:
+        return Claim.of(self.rule, self.evidence.metric)
+
+    @cached_property
+    def tables(self) -> Sequence[stats.JudgeTable]:
+        """The judge errors to carry. They cannot turn the sign of a plain difference."""
+        sign_only = isinstance(self.rule, SuperiorityRule) and self.evidence.metric.entry is None
+        return [] if sign_only else [trust.table for trust in self.standing.validated]
+
+    @cached_property
+    def spending(self) -> Spending | None:
+        rule = self.rule
+        if isinstance(rule, IntervalThresholdRule) and not self.tables:
+            return Spending(rule, self.evidence) if Spending.serves(self.evidence) else None
+        return None
+
+    def bounds(self, level: float | None = None, look: int | None = None) -> stats.Interval:
+        """The interval that this rule is decided on, unless `spending` decides it."""
+        level = level or self.evidence.design.level
+        if not self.tables:
+            return self.evidence.interval(level, look)
+        judged = self.evidence.interval(stats.judged_level(level), look)
+        return judge_error.corrected(self.evidence.metric, judged, self.tables, level)
+
+    def corrected(
+        self, lower: float | None, upper: float | None, tables: Sequence[stats.JudgeTable]
+    ) -> tuple[float | None, float | None]:
+        """What these bounds on the judged value would come to, given these judge errors."""
+        evidence, level = self.evidence, self.evidence.design.level
+        judged = replace(evidence.interval(stats.judged_level(level)), lower=lower, upper=upper)
+        found = judge_error.corrected(evidence.metric, judged, tables, level)
+        return found.lower, found.upper
+
+    def state_at(self, level: float | None = None, look: int | None = None) -> DecisionState:
+        found = self.bounds(level, look)
+        return self.claim.state(found.lower, found.upper)
+
+    def ruling(self, fail_level: float | None = None) -> Ruling:
+        """`fail_level` is a stricter level that a FAIL must meet at its look."""
+        if held := self._review() or self._lacking():
+            return held
+        state, look = (self.spending.state, None) if self.spending else self._first(fail_level)
+        if state == UNDECIDED:
+            return Ruling(state, self._why_undecided())
+        if self.evidence.design.looks and self._contradicted(state):
+            return Ruling(UNDECIDED, (CONTRADICTED,))
+        return Ruling(state, (reason_for(self.rule, state),), look=look)
+
+    def _review(self) -> Ruling | None:
+        unsupported = self.evidence.unsupported
+        uncorrectable = bool(self.tables) and not judge_error.can_correct(self.evidence.metric)
+        tests = {
+            "policy_requires_review": self.rule.requires_manual_review,
+            "unsupported_method": "unsupported_method" in unsupported or uncorrectable,
+            "unsupported_dependence_structure": "unsupported_dependence_structure" in unsupported,
+            "evaluator_retired": bool(self.standing.retired),
+        }
+        return _held(REVIEW, tests)
+
+    def _lacking(self) -> Ruling | None:
+        rule, evidence = self.rule, self.evidence
+        allowed, missing = rule.max_missing_fraction, evidence.n_missing
+        unbounded = evidence.metric.type == MetricType.RANKING and allowed is None
+        groups, fewest_groups = evidence.n_clusters, self.policy.min_clusters or 0
+        support = rule.min_support if isinstance(rule, PairedRule) else None
+        own = None if self.spending else evidence.interval()
+        tests = {
+            "no_observations": not evidence.n_observed,
+            "missingness_exceeds_policy": allowed is not None
+            and missing / max(1, evidence.n_eligible) > allowed,
+            "missingness_unbounded": unbounded and missing > 0,
+            **_judge_holds(self.standing),
+            "interval_unavailable": own is not None and own.lower is None and own.upper is None,
+            "insufficient_clusters": groups is not None and groups < fewest_groups,
+            "insufficient_support": evidence.n_eligible < (support or 0),
+        }
+        return _held(UNDECIDED, tests)
+
+    def _first(self, fail_level: float | None) -> tuple[DecisionState, int | None]:
+        """A rule is frozen at the first look that decides it."""
+        earlier = () if self.evidence.labels else range(1, self.evidence.design.reached)
+        for look in (*earlier, None):
+            state = self.state_at(look=look)
+            if state == FAIL and fail_level and self.state_at(fail_level, look) != FAIL:
+                continue
+            if state != UNDECIDED:
+                return state, look
+        return UNDECIDED, None
+
+    def _contradicted(self, state: DecisionState) -> bool:
+        """Whether all the cases that ran, taken at face value, do not bear out a frozen decision.
+
+        Withdrawing a decision cannot raise an error rate, and it keeps a system that broke down
+        midway from passing on its first cases.
+        """
+        judged = self.spending or self
+        lower, upper = judged.evidence.limit
+        if self.tables:
+            lower, upper = self.corrected(lower, upper, self.tables)
+        return judged.claim.state(lower, upper) != state
+
+    def _why_undecided(self) -> tuple[str, ...]:
+        overlap = (reason_for(self.rule, UNDECIDED),)
+        if self.spending:
+            return overlap
+        if self.state_at() == FAIL:
+            return (WITHHELD,)
+        found, evidence = self.bounds(), self.evidence
+        if None in (found.lower, found.upper) and not isinstance(self.rule, EquivalenceRule):
+            over_ceiling = exceeds_ceiling(evidence.metric, evidence.cases)
+            return ("interval_unbounded",) + ("cost_ceiling_exceeded",) * over_ceiling
+        return overlap
+
+
+Check = CountCheck | IntervalCheck
+
+
+def check_for(rule: Rule, evidence: Evidence, standing: Standing, policy: ReleasePolicy) -> Check:
+    if isinstance(rule, ObservedCountRule):
+        return CountCheck(rule, evidence, standing)
+    if evidence.labels:
+        # A corrected rate holds however the judge errs.
+        standing = replace(standing, holds={}, validated=())
+    return IntervalCheck(rule, evidence, standing, policy)

@@ -1,0 +1,23 @@
+"""Sentences that belong beside a verdict."""
+
+import numpy as np
+
+from ..._observations import Executed, Judged, Observations
+from ..estimate.design import rows_analysed
+from ..estimate.display import plural
+from ..estimate.sample import count
+
+
+def error_notes(observations: Observations, whose: str = "") -> list[str]:
+    rows = rows_analysed(observations)
+    executed = observations.executed[rows]
+    of = f"of {plural(len(executed), f'{whose}case')}"
+    notes = []
+    if crashed := count((executed >= Executed.ERROR.value).max(axis=1)):
+        notes.append(f"{crashed:,} {of} errored or timed out.")
+    unscored = np.zeros(executed.shape, np.bool_)
+    for column in observations.criteria.values():
+        unscored |= column.judged[rows] == Judged.ERROR.value
+    if cases := count(unscored.max(axis=1)):
+        notes.append(f"An evaluator errored on {cases:,} {of}.")
+    return notes

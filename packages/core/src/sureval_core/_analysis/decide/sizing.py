@@ -1,0 +1,91 @@
+"""How many more cases or labels would settle a rule, if they looked like those so far."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+
+import sureval_stats as stats
+
+from ..estimate.evidence import Evidence
+from ..estimate.intervals import scores_of
+from .checks import IntervalCheck
+from .claims import UNDECIDED, Claim
+
+_GROWTHS = [1.1**step for step in range(1, 121)]  # up to about 100,000 times the present size
+
+
+def more_cases(check: IntervalCheck, level: float) -> int | None:
+    """Eligible cases to add for a verdict at `level`; `None` if no number would give one."""
+    evidence, claim = check.evidence, check.claim
+    level = evidence.design.spent_level(level, len(evidence.design.looks))
+    if quantile := evidence.metric.quantile:
+        needs = [
+            _planned(
+                evidence.share_under(limit, direction),
+                Claim.one_sided("min" if direction == "max" else "max", quantile),
+                level,
+            )
+            for direction, limit in claim.limits
+        ]
+        return None if None in needs else max(need or 1 for need in needs)
+    if evidence.metric.is_mean and not evidence.cases.arms:
+        return _planned(evidence, claim, level)
+    return _extra(evidence.n_eligible, _growth(lambda times: _decided(check, cases=times)))
+
+
+def more_labels(check: IntervalCheck) -> int | None:
+    """For a rate corrected by labels of its own: the size of a sample that would decide."""
+    assert check.evidence.labels
+    growth = _growth(lambda times: _decided(check, cases=times))
+    return _extra(check.evidence.labels.count, growth)
+
+
+def more_cases_and_labels(check: IntervalCheck) -> tuple[int | None, int | None]:
+    """For a rule that carries a judge's error: cases alone, else labels alone, else both."""
+    cases = check.evidence.n_eligible
+    labels = sum(sum(asdict(table).values()) for table in check.tables)
+    by_cases = _extra(cases, _growth(lambda times: _decided(check, cases=times)))
+    by_labels = _extra(labels, _growth(lambda times: _decided(check, labels=times)))
+    # A label takes a person's time; weigh it as ten cases.
+    if by_cases and (not by_labels or by_cases <= 10 * by_labels):
+        return by_cases, None
+    if by_labels:
+        return None, by_labels
+    both = _growth(lambda times: _decided(check, cases=times, labels=times))
+    return _extra(cases, both), _extra(labels, both)
+
+
+def _planned(evidence: Evidence, claim: Claim, level: float) -> int | None:
+    plan = stats.cases_needed(
+        scores_of(evidence.metric, evidence.cases),
+        minimum=claim.minimum,
+        maximum=claim.maximum,
+        level=level,
+        method=stats.DIRICHLET if evidence.metric.binary else evidence.design.method,
+    )
+    return max(1, plan.more) if plan else None
+
+
+def _decided(check: IntervalCheck, *, cases: float = 1.0, labels: float = 1.0) -> bool:
+    """Whether so many times the cases and labels would decide. Bounds close in as 1/√n."""
+    evidence, level = check.evidence, check.evidence.design.level
+    now = evidence.interval(stats.judged_level(level) if check.tables else level)
+    lower, upper = (
+        None if bound is None or limit is None else limit + (bound - limit) / math.sqrt(cases)
+        for bound, limit in zip((now.lower, now.upper), evidence.limit, strict=True)
+    )
+    if check.tables:
+        tables = [
+            stats.JudgeTable(**{cell: round(n * labels) for cell, n in asdict(table).items()})
+            for table in check.tables
+        ]
+        lower, upper = check.corrected(lower, upper, tables)
+    return check.claim.state(lower, upper) != UNDECIDED
+
+
+def _growth(decided: Callable[[float], bool]) -> float | None:
+    return next(filter(decided, _GROWTHS), None)
+
+
+def _extra(present: int, growth: float | None) -> int | None:
+    return None if growth is None else math.ceil(present * (growth - 1))

@@ -1,0 +1,1 @@
+"""From per-case numbers to estimates with intervals."""

@@ -1,0 +1,84 @@
+"""Evidence as the records that are stored and shown."""
+
+from typing import Any
+
+import sureval_stats as stats
+from sureval_protocols import Display, MetricResult, MetricType
+
+from ..policy.rules import GLOBAL
+from .display import plural, show_estimate, show_interval
+from .evidence import Evidence
+from .intervals import exceeds_ceiling, interval_of
+from .labels import public_interval
+from .sample import count
+
+
+def metric_result(
+    evidence: Evidence, found: stats.Interval, run_id: str | None, **slice_fields: Any
+) -> MetricResult:
+    metric, cases, design = evidence.metric, evidence.cases, evidence.design
+    ppi = None
+    if evidence.labels:
+        judge_only = interval_of(metric, cases, design, design.level, design.reached)
+        ppi = evidence.labels.record(judge_only)
+    return MetricResult(
+        **estimate_fields(evidence, found),
+        **slice_fields,
+        observed_failures=count(cases.failed),
+        replicates=metric.replicates,
+        n_flaky=count(cases.flaky),
+        range=metric.range,
+        evaluator_versions=metric.version_ids,
+        evidence_refs=(run_id,) if run_id else (),
+        ppi=ppi,
+    )
+
+
+def estimate_fields(evidence: Evidence, found: stats.Interval) -> dict[str, Any]:
+    """What the record of a metric and that of a difference have in common."""
+    metric = evidence.metric
+    interval = public_interval(found)
+    over_ceiling = ("cost_ceiling_exceeded",) * exceeds_ceiling(metric, evidence.cases)
+    return {
+        "metric": metric.id,
+        "scope": evidence.scope,
+        "type": metric.type,
+        "estimate": found.estimate,
+        "interval": interval,
+        "confidence_level": evidence.design.level if interval else None,
+        "n_total": evidence.n_total,
+        "n_eligible": evidence.n_eligible,
+        "n_observed": evidence.n_observed,
+        "n_missing": evidence.n_missing,
+        "exclusions": evidence.exclusions,
+        "method": found.method,
+        "assumptions": found.assumptions,
+        "unsupported_reasons": evidence.withheld + over_ceiling,
+        "n_clusters": evidence.n_clusters,
+        "source": metric.source,
+        "quantile": metric.quantile,
+        "lower_is_better": metric.lower_is_better,
+        "support": None if evidence.scope == GLOBAL else evidence.n_eligible,
+        "display": Display(
+            estimate=show_estimate(metric, found.estimate),
+            interval=show_interval(metric, found.lower, found.upper),
+            denominator=_denominator(evidence),
+        ),
+    }
+
+
+def _denominator(evidence: Evidence) -> str:
+    metric = evidence.metric
+    observed = f"{evidence.n_observed:,} {'paired' if metric.paired else 'observed'}"
+    if metric.type == MetricType.BINARY_RATE and metric.binary:
+        observed = f"{count(evidence.cases.value == 1):,} / {observed}"
+    parts = [
+        observed,
+        f"{evidence.n_missing:,} missing",
+        f"{evidence.n_total - evidence.n_eligible:,} excluded",
+    ]
+    if evidence.n_clusters is not None:
+        parts.append(plural(evidence.n_clusters, "group"))
+    if evidence.labels:
+        parts.append(plural(evidence.labels.count, "label"))
+    return " · ".join(parts)

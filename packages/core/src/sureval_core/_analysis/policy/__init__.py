@@ -1,0 +1,1 @@
+"""What the user asks for: rules, policies and extra metrics. Nothing here imports numpy."""

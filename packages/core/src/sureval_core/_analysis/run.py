@@ -1,0 +1,126 @@
+"""The metrics, slices and gate of one run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import sureval_stats as stats
+from sureval_protocols import GateResult, MetricResult, MetricType
+
+from .._observations import Executed, Judged, Observations
+from .decide.checks import IntervalCheck
+from .decide.gate import build_gate
+from .decide.notes import error_notes
+from .decide.trust import JudgeTrust
+from .estimate.catalog import Metric, catalog
+from .estimate.design import Design
+from .estimate.evidence import Evidence
+from .estimate.reading import read_sample
+from .estimate.records import metric_result
+from .estimate.sample import Sample
+from .estimate.slices import discoveries, p_values_against_rest
+from .policy.plan import AnalysisPlan
+from .policy.release import ReleasePolicy
+from .preflight import check_rules
+from .source import RunSource
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunAnalysis:
+    metrics: tuple[MetricResult, ...]
+    slice_metrics: tuple[MetricResult, ...]
+    gate: GateResult | None
+
+
+def analyze_run(
+    run_id: str,
+    observations: Observations,
+    plan: AnalysisPlan,
+    policy: ReleasePolicy | None,
+    *,
+    trust: Mapping[str, JudgeTrust],
+    partial: bool,
+    comparing: bool = False,
+) -> RunAnalysis:
+    """`comparing` says that a comparison applies the policy's comparison rules to this run."""
+    source = RunSource(observations, plan, policy, trust)
+    gate, ruled = None, {}
+    if policy and policy.rules:
+        check_rules(policy.rules, source.metrics)
+        checks = source.checks(policy.rules, policy)
+        notes = error_notes(observations)
+        if policy.comparison_rules and not comparing:
+            names = ", ".join(rule.id for rule in policy.comparison_rules)
+            notes.append(f"Not applied, because they need a baseline: {names}.")
+        gate = build_gate(
+            checks,
+            policy,
+            run_ids=(run_id,),
+            suite_digest=observations.suite_digest,
+            partial=partial,
+            notes=notes,
+        )
+        # A rate that may stop early shows the interval of its first rule.
+        for check in reversed(checks):
+            if isinstance(check, IntervalCheck):
+                ruled[check.rule.metric, check.evidence.scope] = _shown_interval(check)
+
+    metrics, slice_metrics = [], []
+    for metric in source.metrics.values():
+        sample = source.sample(metric)
+        evidence = source.evidence(metric, sample)
+        found = ruled.get((metric.id, evidence.scope)) or evidence.interval()
+        metrics.append(metric_result(evidence, found, run_id))
+        if observations.slices:
+            slice_metrics += _slice_results(source, metric, sample, ruled, run_id)
+    return RunAnalysis(metrics=tuple(metrics), slice_metrics=tuple(slice_metrics), gate=gate)
+
+
+def provisional_metrics(observations: Observations) -> tuple[MetricResult, ...]:
+    """Each criterion's estimate over the cases finished so far.
+
+    The cases that finish first are no random sample, so these have no interval.
+    """
+    results = []
+    for metric in catalog(observations, AnalysisPlan()).values():
+        if metric.type != MetricType.RANKING:
+            judged, executed = observations.criteria[metric.id].judged, observations.executed
+            waiting = (executed == Executed.OK.value) & (judged == Judged.NOT_JUDGED.value)
+            waiting |= executed == Executed.NOT_RUN.value
+            sample = read_sample(observations, metric, np.flatnonzero(~waiting.any(axis=1)))
+            evidence = Evidence(metric, sample, Design())
+            results.append(metric_result(evidence, evidence.estimate_alone(), None))
+    return tuple(results)
+
+
+def _shown_interval(check: IntervalCheck) -> stats.Interval:
+    if check.spending and check.evidence.metric.is_mean:
+        return replace(check.spending.interval, estimate=check.evidence.estimate_alone().estimate)
+    return check.evidence.interval()
+
+
+def _slice_results(
+    source: RunSource,
+    metric: Metric,
+    sample: Sample,
+    ruled: Mapping[tuple[str, str], stats.Interval],
+    run_id: str,
+) -> list[MetricResult]:
+    results, p_values = [], []
+    for name, values in source.slicing.slices.items():
+        codes = source.slicing.codes(name)
+        against_rest = p_values_against_rest(metric, sample, codes, len(values.names))
+        for scope, code, rows in source.slicing.members(name):
+            if rows.size:
+                evidence = source.evidence(metric, sample, scope, rows)
+                gated = ruled.get((metric.id, scope))
+                p_value = None if evidence.withheld else against_rest[code]
+                found = gated or evidence.interval()
+                fields = {"exploratory": gated is None, "fdr_p_value": p_value}
+                results.append(metric_result(evidence, found, run_id, **fields))
+                p_values.append(p_value)
+    return [
+        result.model_copy(update={"fdr_marked": marked})
+        for result, marked in zip(results, discoveries(p_values), strict=True)
+    ]
