@@ -13,6 +13,8 @@ if TYPE_CHECKING:
         ObservedCountRule as ObservedCountRule,
         ReleasePolicy as ReleasePolicy,
         SuperiorityRule as SuperiorityRule,
+        load_policy as load_policy,
+        loosenings as loosenings,
     )
     from ._assertions import GateWarning as GateWarning, assert_gate as assert_gate
     from ._engine._job import Job as Job, Options as Options, prepare_job as prepare_job
@@ -27,6 +29,14 @@ if TYPE_CHECKING:
         read_yaml as read_yaml,
     )
     from ._fingerprint import Fingerprint as Fingerprint, Scope as Scope
+    from ._project._evaluators import build_evaluator as build_evaluator
+    from ._project._imports import import_object as import_object
+    from ._project._json import comparison_event as comparison_event, run_json as run_json
+    from ._project._project import (
+        Project as Project,
+        default_policy as default_policy,
+        load_project as load_project,
+    )
     from ._results._comparison import (
         ComparisonEvaluationResult as ComparisonEvaluationResult,
         DiagnosisResult as DiagnosisResult,
@@ -48,6 +58,7 @@ if TYPE_CHECKING:
         rescore_job as rescore_job,
         run_against as run_against,
     )
+    from ._secrets import Secrets as Secrets
     from ._settings import Budget as Budget, ConcurrencyConfig as ConcurrencyConfig, Price as Price
     from ._store._catalog import (
         find_run as find_run,

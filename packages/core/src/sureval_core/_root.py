@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 PROJECT_FILE = "sureval.yaml"
+POLICY_FILE = "release.yaml"
 STORE_FOLDER = ".sureval"
 
 

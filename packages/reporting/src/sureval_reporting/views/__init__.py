@@ -5,11 +5,19 @@ from typing import TYPE_CHECKING
 from sureval_protocols import lazy_exports
 
 if TYPE_CHECKING:
+    from .._text import counted as counted, visible as visible
     from ._gate_text import explain_gate as explain_gate, print_gate as print_gate
     from ._inspect import print_case as print_case, print_failures as print_failures
     from ._junit import to_junit as to_junit
     from ._markdown import to_markdown as to_markdown
     from ._report import to_report as to_report
+    from ._screen import (
+        Row as Row,
+        Screen as Screen,
+        Span as Span,
+        marked as marked,
+        screen_on as screen_on,
+    )
     from ._subject import Subject as Subject
     from ._terminal import print_report as print_report
     from ._verdict import NextStep as NextStep, Verdict as Verdict, verdict_of as verdict_of

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import click
+
+import sureval_core as core
+
+from .. import _options, _output
+from .._delivery import Delivery
+from .._running import finish, listening
+from .._workspace import Workspace
+
+
+@click.command("run")
+@_options.config
+@_options.policy
+@click.option("--baseline", metavar="RUN|BUNDLE", help="Also compare with this stored run.")
+@click.option("--early-stop", is_flag=True, help="Stop as soon as every rule is decided.")
+@click.option("--fresh", is_flag=True, help="Call the system again for every case.")
+@_options.as_json
+@_options.summary
+@_options.junit
+@_options.base_policy
+def command(
+    workspace: Workspace,
+    policy_path: Path | None,
+    baseline: str | None,
+    early_stop: bool,
+    fresh: bool,
+    as_json: bool,
+    summary: str | None,
+    junit: Path | None,
+    base_policy: Path | None,
+) -> int:
+    """Run the system on every case, score it and exit on the gate.
+
+    Outputs are reused while the system is unchanged, so an unfinished run resumes.
+    With --json, stdout has one event per line and the report goes to stderr.
+    """
+    delivery = Delivery(as_json=as_json, summary=summary, junit=junit, base_policy=base_policy)
+    project = workspace.project
+    policy = workspace.required_policy(policy_path) if early_stop else workspace.policy(policy_path)
+    if policy and early_stop:
+        policy = policy.model_copy(update={"early_stopping": True})
+    earlier = None if baseline is None else workspace.run(baseline)
+    system = project.system
+
+    async def work() -> "core.EvaluationResult | core.ComparisonEvaluationResult":
+        if earlier is not None:
+            return await core.run_against(job, system, earlier)
+        [result] = await core.run_job(job, [system])
+        return result
+
+    with listening(as_json=as_json) as sink:
+        job = project.job(policy, fresh=fresh, event_sink=sink)
+        result = finish(work(), lambda partial: delivery.deliver(partial, policy=policy))
+    if as_json and isinstance(result, core.ComparisonEvaluationResult):
+        _output.write_json(core.comparison_event(result))
+    return delivery.deliver(result, policy=policy)

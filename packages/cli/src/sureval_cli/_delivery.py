@@ -1,0 +1,61 @@
+"""The forms in which a verdict leaves a command."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+import sureval_core as core
+
+from . import _output
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """Made before any work, so that flags which do not combine are refused first."""
+
+    as_json: bool = False
+    summary: str | None = None
+    junit: Path | None = None
+    base_policy: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.as_json and (self.summary or self.base_policy):
+            flag = "--summary" if self.summary else "--base-policy"
+            raise click.UsageError(f"{flag} does not combine with --json.")
+
+    def deliver(
+        self,
+        result: "core.EvaluationResult | core.ComparisonEvaluationResult",
+        *,
+        policy: "core.ReleasePolicy | None" = None,
+        json: Callable[[], Any] | None = None,
+        text: Callable[[], None] | None = None,
+    ) -> int:
+        """Show the result and return its exit code.
+
+        `json` gives the value for `--json`; `text` prints in place of the full report.
+        """
+        from sureval_reporting import views
+
+        looser = self._loosenings(policy)
+        if self.junit:
+            self.junit.parent.mkdir(parents=True, exist_ok=True)
+            self.junit.write_text(views.to_junit(result), encoding="utf-8")
+        if self.summary:
+            _output.write(views.to_markdown(result, looser=looser))
+        elif self.as_json and json:
+            _output.write_json(json())
+        else:
+            for line in looser:
+                _output.say(f"Looser than the base policy: {line}")
+            text() if text else views.print_report(result)
+        return result.exit_code
+
+    def _loosenings(self, policy: "core.ReleasePolicy | None") -> list[str]:
+        if self.base_policy is None:
+            return []
+        base = core.load_policy(self.base_policy)
+        return core.loosenings(policy, base) if policy else ["the policy was removed"]

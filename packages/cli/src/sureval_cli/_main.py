@@ -1,0 +1,93 @@
+"""From arguments to an exit code. Every error ends here."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from . import _output
+from ._app import app
+
+CONFIGURATION_EXIT = 2
+STOPPED_EXIT = 5
+
+
+def main() -> NoReturn:
+    """The console script."""
+    # Start-up makes many objects and little garbage; collecting it would be a tenth of the wait.
+    gc.set_threshold(50_000, 20, 100)
+    signal.signal(signal.SIGTERM, _interrupt)
+    _output.survive_closed_pipes()
+    code = run_command(sys.argv[1:])
+    sys.stdout.flush()
+    gc.freeze()
+    if any(not t.daemon and t is not threading.current_thread() for t in threading.enumerate()):
+        # Python would wait for a thread that the system left running, perhaps for ever.
+        atexit._run_exitfuncs()
+        os._exit(code)
+    sys.exit(code)
+
+
+def _interrupt(number: int, frame: Any) -> None:
+    """Treat SIGTERM as Ctrl-C, so that a cancelled CI job still stores its partial run."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Run `sureval ARGUMENTS` in this process, and return its exit code."""
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        try:
+            code = app.main(list(arguments), prog_name="sureval", standalone_mode=False)
+        except BaseException as error:
+            if isinstance(error, SystemExit) and "_SUREVAL_COMPLETE" in os.environ:
+                raise
+            return _report(error, as_json="--json" in arguments)
+    return code if isinstance(code, int) else 0
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    _output.tell(f"Warning: {' '.join(str(message).split())}")
+
+
+def _report(error: BaseException, *, as_json: bool) -> int:
+    kind, label, message = _describe(error)
+    code = CONFIGURATION_EXIT if kind == "configuration" else STOPPED_EXIT
+    if _output.is_debugging():
+        import traceback
+
+        _output.tell("".join(traceback.format_exception(error)))
+    _output.tell(f"{label}: {message}")
+    if as_json:
+        masked = _output.masked(message)
+        _output.write_json({"type": "error", "kind": kind, "message": masked, "exit_code": code})
+    return code
+
+
+def _describe(error: BaseException) -> tuple[str, str, str]:
+    from sureval_protocols import ConfigError, EvidenceError, RunStopped
+
+    if isinstance(error, click.ClickException):
+        context = getattr(error, "ctx", None)
+        hint = f" See `{context.command_path} --help`." if context else ""
+        return "configuration", "Configuration error", error.format_message() + hint
+    if isinstance(error, ConfigError):
+        return "configuration", "Configuration error", str(error)
+    if isinstance(error, RunStopped):
+        return "run_stopped", "Run stopped", str(error)
+    if isinstance(error, KeyboardInterrupt | click.Abort):
+        return "run_stopped", "Stopped", "interrupted. Finished calls are kept for the next run."
+    if isinstance(error, EvidenceError):
+        return "evidence", "Evidence error", str(error)
+    if isinstance(error, OSError) and error.filename:
+        return "configuration", "Configuration error", f"{error.filename}: {error.strerror}."
+    hint = "" if _output.is_debugging() else " (SUREVAL_DEBUG=1 shows the traceback)"
+    return "internal", "Internal error", f"{type(error).__name__}: {error}{hint}"

@@ -1,0 +1,64 @@
+"""Options that several commands share. Paths are absolute by the time a command sees them."""
+
+from pathlib import Path
+
+import click
+
+from . import _output
+from ._workspace import Workspace
+
+PATH = click.Path(path_type=Path, resolve_path=True)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=True)
+NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path, resolve_path=True)
+
+
+def _reserving(context: click.Context, _: click.Parameter, value: object) -> object:
+    if value and not context.resilient_parsing:
+        _output.reserve_stdout()
+    return value
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    pairs = {}
+    for text in given:
+        key, _equals, header = (part.strip() for part in text.partition("="))
+        if not (key and header) or key in pairs:
+            raise click.BadParameter(f"{text!r}: write KEY=HEADER, once for each key.")
+        pairs[key] = header
+    return pairs
+
+
+config = click.option(
+    "--config",
+    "workspace",
+    type=click.Path(exists=True, path_type=Path, resolve_path=True),
+    callback=lambda _context, _parameter, path: Workspace(path),
+    help="The project file.  [default: the nearest sureval.yaml]",
+)
+policy = click.option(
+    "--policy",
+    "policy_path",
+    type=EXISTING_FILE,
+    help="The release policy.  [default: release.yaml]",
+)
+as_json = click.option(
+    "--json", "as_json", is_flag=True, callback=_reserving, help="Write JSON to stdout."
+)
+summary = click.option(
+    "--summary",
+    type=click.Choice(["markdown"]),
+    callback=_reserving,
+    help="Write a pull-request summary to stdout.",
+)
+junit = click.option("--junit", type=NEW_FILE, help="Also write JUnit XML to this file.")
+base_policy = click.option(
+    "--base-policy", type=EXISTING_FILE, help="List how the policy is looser than this one."
+)
+columns = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="KEY=HEADER",
+    callback=_pairs,
+    help="Which of the file's columns is which, such as input=text. Repeatable.",
+)

@@ -1,0 +1,48 @@
+"""Watching a run, and keeping what it has done if it is cut short."""
+
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import sureval_core as core
+import sureval_protocols as protocols
+
+from . import _output
+
+T = TypeVar("T")
+EventSink = Callable[[dict[str, Any]], None]
+
+
+@contextmanager
+def listening(*, as_json: bool = False) -> Iterator[EventSink | None]:
+    """Events as JSON lines, a progress bar on a terminal, or no listener and so no cost."""
+    if as_json:
+        yield _output.write_json
+    elif sys.stderr.isatty():
+        from ._progress import ProgressBar
+
+        with ProgressBar() as bar:
+            yield bar
+    else:
+        yield None
+
+
+def finish(work: Awaitable[T], show_partial: Callable[["core.EvaluationResult"], object]) -> T:
+    """Run to the end. If the run is cut short, its partial result is shown before the error."""
+    partial: list[core.EvaluationResult] = []
+
+    async def keeping_partial() -> T:
+        try:
+            return await work
+        except BaseException as error:
+            # Ctrl-C leaves the loop as another exception than the one that carries the runs.
+            partial.extend(getattr(error, "results", ()))
+            raise
+
+    try:
+        return core.run_sync(keeping_partial())
+    except (protocols.RunStopped, KeyboardInterrupt):
+        if partial:
+            show_partial(partial[-1])
+        raise

@@ -1,0 +1,78 @@
+"""Where a command works: a project, or a folder that has only a store."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sureval_core as core
+import sureval_protocols as protocols
+
+if TYPE_CHECKING:
+    from sureval_reporting.views import Subject
+
+
+class Workspace:
+    """What `--config` names. Nothing is read until it is asked for."""
+
+    def __init__(self, config: Path | None) -> None:
+        self._config = config
+        self._started_in = Path.cwd()
+
+    @cached_property
+    def root(self) -> Path:
+        if self._config is None:
+            return core.project_root(self._started_in)
+        return self._config if self._config.is_dir() else self._config.parent
+
+    @property
+    def has_project(self) -> bool:
+        return self._path.is_file()
+
+    @property
+    def _path(self) -> Path:
+        return (
+            self._config if self._config and self._config.is_file() else self.root / "sureval.yaml"
+        )
+
+    @cached_property
+    def project(self) -> "core.Project":
+        """Also moves to the project's folder, where the user's code expects to run."""
+        project = core.load_project(self._path)
+        if home := os.environ.get("SUREVAL_HOME"):
+            os.environ["SUREVAL_HOME"] = str(Path(home).expanduser().resolve())
+        os.chdir(project.root)
+        return project
+
+    @cached_property
+    def store_path(self) -> Path:
+        return core.store_path(self.root)
+
+    @cached_property
+    def store(self) -> "core.Store":
+        """The store that exists. To create one, use `project.store` or `Store(store_path)`."""
+        return core.Store(self.store_path, create=False)
+
+    def policy(self, given: Path | None) -> "core.ReleasePolicy | None":
+        """The policy that `--policy` names, else `release.yaml` if there is one."""
+        return core.load_policy(given) if given else core.default_policy(self.root)
+
+    def required_policy(self, given: Path | None) -> "core.ReleasePolicy":
+        if (policy := self.policy(given)) is None:
+            raise protocols.ConfigError(
+                f"There is no release.yaml in {self.root}. Write one, or name one with --policy."
+            )
+        return policy
+
+    def run(self, name: str) -> "core.EvaluationResult":
+        """A stored run by its id or alias, or a bundle by its folder."""
+        folder = self._started_in / name
+        if (folder / "run.json").is_file() or os.sep in name:
+            return core.load_run(folder, store=self.store_path)
+        return core.load_run(name, store=self.store)
+
+    def subject(self, name: str) -> "Subject":
+        """A run, a bundle, a comparison or a diagnosis."""
+        if (self._started_in / name / "run.json").is_file() or os.sep in name:
+            return self.run(name)
+        return core.load_result(name, store=self.store)

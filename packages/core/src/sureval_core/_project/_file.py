@@ -1,0 +1,137 @@
+"""`sureval.yaml` as it is written."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from sureval_protocols import ConfigError, Name, Record, SuiteRole, describe_invalid, did_you_mean
+
+from .._analysis import MetricEntry
+from .._evaluators import PredictiveBlock
+from .._files import read_yaml
+from .._settings import Budget, ConcurrencyConfig, Price
+
+
+def _quoted(value: Any) -> Any:
+    if isinstance(value, int | float):
+        raise ValueError("put it in quotes, since YAML would read 1.10 as the number 1.1")
+    return value
+
+
+Version = Annotated[str, BeforeValidator(_quoted)]
+Seconds = Annotated[float, Field(gt=0, strict=True)]
+Count = Annotated[int, Field(gt=0, strict=True)]
+Method = Annotated[
+    Literal["GET", "POST", "PUT"], BeforeValidator(lambda m: m.upper() if isinstance(m, str) else m)
+]
+_KINDS = ("callable", "http", "rag", "recorded")
+
+
+class Section(Record):
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty(cls, data: Any) -> Any:
+        """A key whose entries are all commented out is as good as absent."""
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class HttpEntry(Section):
+    """A service that takes each case's input as a JSON body."""
+
+    url: Name
+    method: Method = "POST"
+    output_path: Name | None = Field(None, description="Dotted path of the output in the reply.")
+    artifacts: dict[str, Name] = Field({}, description="Artifact kind to its path in the reply.")
+    headers: dict[str, Version] = Field({}, description="${NAME} is read from the environment.")
+    version: Version | None = None
+    timeout_s: Seconds = 30
+
+
+class RagEntry(Section):
+    """A staged retrieval system. Keys that are left out keep the decorator's values."""
+
+    object: Name = Field(description="module:attribute of the class or instance.")
+    depth: Count | None = None
+    top_k: Count | None = None
+    token_budget: Count | None = None
+    index_version: Version | None = None
+
+
+class SystemEntry(Section):
+    """What is evaluated: exactly one of `callable`, `http`, `rag` and `recorded`."""
+
+    name: Name
+    callable: Name | None = Field(None, description="module:function, given each case's input.")
+    http: HttpEntry | None = None
+    rag: RagEntry | None = None
+    recorded: Name | None = Field(None, description="JSONL or CSV with case_id and output.")
+    version: Version | None = None
+    config: dict[str, Any] | None = Field(None, description="Part of the fingerprint only.")
+    code_paths: tuple[Name, ...] = Field((), description="Globs of further files to fingerprint.")
+    timeout_s: Seconds | None = Field(None, description="Limit per attempt; 120 by default.")
+    records: tuple[Name, ...] | None = Field(None, description="Artifact kinds that it records.")
+    cache: bool | None = Field(None, description="Whether outputs of finished runs are reused.")
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        kinds = [kind for kind in _KINDS if getattr(self, kind)]
+        if len(kinds) != 1:
+            raise ValueError(f"give exactly one of {', '.join(_KINDS)}")
+        if self.records and not self.callable:
+            raise ValueError("`records` is for a callable; an HTTP system has `http.artifacts`")
+        if self.timeout_s and not (self.callable or self.rag):
+            raise ValueError("`timeout_s` is for callable and rag; HTTP has `http.timeout_s`")
+        return self
+
+
+class ProjectFile(Section):
+    """A sureval project. Paths are relative to this file."""
+
+    version: Literal[1] = 1
+    project: Name
+    dataset: Name = Field(description="The cases: JSONL, JSON, CSV or TSV.")
+    columns: dict[str, Name] | None = Field(None, description="Our keys to the file's headers.")
+    system: SystemEntry
+    evaluators: tuple[dict[str, Any], ...] = Field(min_length=1)
+    metrics: tuple[MetricEntry, ...] = Field((), description="Beyond one for each evaluator.")
+    concurrency: ConcurrencyConfig | None = None
+    replicates: Count = Field(1, description="Executions per case.")
+    slices: tuple[Name, ...] = Field((), description="Such as metadata.language.")
+    min_slice_support: Count = Field(30, description="Cases that a slice needs for an interval.")
+    predictive: PredictiveBlock | None = None
+    pricing: tuple[Price, ...] = ()
+    budget: Budget | None = None
+    suite_role: SuiteRole | None = None
+    export_key: Any = Field(None, description="Accepted and ignored.")
+    egress: Any = Field(None, description="Accepted and ignored.")
+
+
+def read_project_file(path: Path) -> ProjectFile:
+    data = read_yaml(path)
+    try:
+        return ProjectFile.model_validate(data)
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {describe_invalid(error)}.{_suggestion(error)}") from None
+
+
+def _suggestion(error: ValidationError) -> str:
+    for problem in error.errors():
+        if problem["type"] == "extra_forbidden":
+            *parents, key = (part for part in problem["loc"] if isinstance(part, str))
+            if known := _keys_under(parents):
+                return did_you_mean(key.lower(), known) or f" The keys are {', '.join(known)}."
+    return ""
+
+
+def _keys_under(parents: list[str]) -> list[str]:
+    model: type[BaseModel] = ProjectFile
+    for name in parents:
+        hint = model.model_fields[name].annotation
+        models = [t for t in (hint, *get_args(hint)) if hasattr(t, "model_fields")]
+        if not models:
+            return []
+        model = models[0]  # type: ignore[assignment]
+    return list(model.model_fields)

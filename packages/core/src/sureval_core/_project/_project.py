@@ -1,0 +1,120 @@
+"""A project: its file, and the parts that are built from it as they are asked for."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from sureval_protocols import ConfigError, Evaluator
+
+from .. import _analysis
+from .._root import POLICY_FILE, PROJECT_FILE, project_root, store_path
+from .._store._database import Store
+from ._evaluators import build_evaluator
+from ._file import ProjectFile, read_project_file
+from ._systems import build_system
+
+if TYPE_CHECKING:
+    from .._analysis import ReleasePolicy
+    from .._engine._job import Job, Options
+    from .._store._suites import Suite
+    from .._systems._system import System
+
+_JOB_KEYS = (
+    *("columns", "concurrency", "replicates", "slices", "min_slice_support", "suite_role"),
+    *("metrics", "predictive", "budget", "pricing"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    path: Path
+    file: ProjectFile
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    @property
+    def dataset(self) -> Path:
+        return self.root / self.file.dataset
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(store_path(self.root))
+
+    @cached_property
+    def system(self) -> "System":
+        """Imports the user's code."""
+        with self._at("system"):
+            return build_system(self.file.system, self.root)
+
+    @cached_property
+    def evaluators(self) -> tuple[Evaluator, ...]:
+        """As declared. A job's evaluators are also fitted to the suite and `predictive`."""
+        built = []
+        for index, entry in enumerate(self.file.evaluators):
+            with self._at(f"evaluators.{index} ({entry.get('type', 'no type')})"):
+                built.append(build_evaluator(entry, self.root))
+        return tuple(built)
+
+    @cached_property
+    def policy(self) -> "ReleasePolicy | None":
+        """`release.yaml` beside the project file, if there is one."""
+        return default_policy(self.root)
+
+    def job(
+        self,
+        policy: "ReleasePolicy | None",
+        *,
+        suite: "Suite | None" = None,
+        **options: "Unpack[Options]",
+    ) -> "Job":
+        """Read and check the suite, or use a stored one. `options` override the file's."""
+        from .._engine._job import prepare_job
+
+        evaluators = self.evaluators
+        settings: dict[str, Any] = {key: getattr(self.file, key) for key in _JOB_KEYS}
+        settings |= {"store": self.store, **options}
+        dataset = self.dataset if suite is None else suite
+        job = prepare_job(dataset, evaluators, policy, self.root, **settings)
+        own = frozenset(map(str, (self.path, self.dataset, self.root / POLICY_FILE)))
+        return replace(job, project=self.file.project, scope=replace(job.scope, own_files=own))
+
+    @contextmanager
+    def _at(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            raise ConfigError(f"{self.path}: {key}: {error}") from error
+
+
+def default_policy(root: Path) -> "ReleasePolicy | None":
+    """The policy in a project's folder. A misnamed one is refused, lest nothing be gated."""
+    path = root / POLICY_FILE
+    if os.path.lexists(path):
+        return _analysis.load_policy(path)
+    for name in os.listdir(root):
+        if name.lower() in (POLICY_FILE, "release.yml"):
+            raise ConfigError(f"Rename {root / name} to {POLICY_FILE}, or name it with --policy.")
+    return None
+
+
+def load_project(path: str | os.PathLike[str] | None = None) -> Project:
+    """Read a project file: `path`, the one in that folder, or the nearest to the working folder.
+
+    None of the user's code is imported until the system or the evaluators are asked for.
+    """
+    file = project_root() if path is None else Path(path).resolve()
+    if file.is_dir():
+        file /= PROJECT_FILE
+    if not file.exists():
+        other = file.with_suffix(".yml")
+        remedy = "Start one with `sureval init`, or name one with --config."
+        if other.exists():
+            remedy = f"Rename {other.name} to {file.name}, or name it with --config."
+        raise ConfigError(f"There is no project file at {file}. {remedy}")
+    return Project(path=file, file=read_project_file(file))

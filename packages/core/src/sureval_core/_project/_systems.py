@@ -1,0 +1,62 @@
+"""The system that a project file declares."""
+
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from sureval_protocols import ConfigError, load_plugin
+
+from .._root import STORE_FOLDER
+from .._systems._system import System, system
+from ._file import SystemEntry
+from ._imports import import_object
+
+_SHARED = {"name", "version", "config", "timeout_s", "records", "cache"}
+_GENERATED = {"__pycache__", STORE_FOLDER, ".git"}
+
+
+def build_system(entry: SystemEntry, root: Path) -> System:
+    """Keys of the file override the decorator's; those that it leaves out keep their values."""
+    settings: dict[str, Any] = entry.model_dump(include=_SHARED, exclude_none=True)
+    if entry.code_paths:
+        settings["code_paths"] = tuple(f for glob in entry.code_paths for f in _files(glob, root))
+    if entry.http:
+        from .._systems._http import HttpSystem
+
+        return HttpSystem(**entry.http.model_dump() | settings)
+    if entry.recorded:
+        from .._systems._recorded import RecordedSystem
+
+        return RecordedSystem(path=root / entry.recorded, **settings)
+    if entry.rag:
+        build = load_plugin("systems", "rag")
+        own = entry.rag.model_dump(exclude={"object"}, exclude_none=True)
+        settings.pop("records", None)
+        staged: System = build(import_object(entry.rag.object, root), **settings, **own)
+        return staged
+    target = import_object(str(entry.callable), root)
+    if hasattr(target if isinstance(target, type) else type(target), "__sureval_system__"):
+        raise ConfigError(f"it is a staged system: write `rag: {{object: {entry.callable}}}`.")
+    if not isinstance(target, System):
+        target = system(target, name=entry.name, version=entry.version)
+    declared: System = replace(target, **settings)
+    return declared
+
+
+def _files(glob: str, root: Path) -> list[Path]:
+    pattern = PurePath(glob)
+    if pattern.anchor or ".." in pattern.parts:
+        raise ConfigError(f"code_paths: {glob!r} leaves the project. Use a path inside {root}.")
+    try:
+        matches = list(root.glob(glob))
+    except (ValueError, IndexError):
+        raise ConfigError(f"code_paths: {glob!r} is not a pattern like prompts/**/*.txt.") from None
+    inside = (file for match in matches if match.is_dir() for file in match.rglob("*"))
+    files = {
+        file
+        for file in (*matches, *inside)
+        if file.is_file() and _GENERATED.isdisjoint(file.relative_to(root).parts)
+    }
+    if not files:
+        raise ConfigError(f"code_paths: {glob!r} matches no file in {root}.")
+    return sorted(files)
