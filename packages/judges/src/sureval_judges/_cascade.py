@@ -58,6 +58,11 @@ class Cascade(BoundEvaluator):
             raise ConfigError(f"{place}: set `on_execution_error` on the cascade, not on a stage.")
         return stage
 
+    @property
+    def models(self) -> tuple[str, ...]:
+        """Those that a budget in usd needs prices for."""
+        return self.first.model, self.then.model
+
     def settings(self) -> dict[str, Any]:
         stages = {
             name: getattr(self, name).version.model_dump(

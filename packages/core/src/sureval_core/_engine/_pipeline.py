@@ -98,10 +98,11 @@ def _check_spending(job: Job, systems: Sequence[System], criteria: Sequence[Crit
     priced = {price.model for price in job.pricing}
     for criterion in criteria:
         version = criterion.declared
-        if budget and budget.usd and version.kind == "LLM_JUDGE" and version.model not in priced:
-            raise ConfigError(
-                f"A budget in usd needs a `pricing` entry for the judge model {version.model!r}."
-            )
+        for model in getattr(criterion.evaluator, "models", (version.model,)):
+            if budget and budget.usd and version.kind == "LLM_JUDGE" and model not in priced:
+                raise ConfigError(
+                    f"A budget in usd needs a `pricing` entry for the judge model {model!r}."
+                )
 
 
 async def _work_through(arms: Sequence[Arm], slots: Iterable[tuple[int, int]]) -> None:
