@@ -211,6 +211,8 @@ async def test_a_bad_request_is_not_retried(provider):
         ("anthropic", error(429, details={"error_code": "enforced_spend_limit_reached"}), "quota"),
         ("anthropic", error(400, message="Your credit balance is too low."), "quota"),
         ("anthropic", error(400, message="You have reached your API usage limits."), "quota"),
+        ("openai_compatible", Answer({"detail": "Server is pinned to 'other'."}, 400), "model"),
+        ("openai_compatible", error(400, message="stub is not a valid model ID"), "model"),
         ("anthropic", error(402), "billing"),
         *((name, error(401), "refused the key.*api_key_env") for name in REPLIES),
         *((name, error(403), "denied access") for name in REPLIES),

@@ -23,6 +23,8 @@ _QUOTA_CODES = (
     "usage_limit_exceeded",
     "spend_limit_exceeded",
 )
+# Servers that answer an unknown model with 400: LiteLLM, OpenRouter, DeepSeek, transformers.
+_UNKNOWN_MODEL_WORDS = ("invalid model", "not a valid model", "model not exist", "is pinned to")
 _SMALLEST_CONTEXT = 2000
 
 
@@ -84,7 +86,8 @@ def _fatal(error: HttpError) -> str | None:
     codes = [str(at_path(body, path)) for path in ("error.code", "error.type")]
     if any(code.endswith(_QUOTA_CODES) for code in codes):
         return "The judge's quota is spent. Add credit or raise the limit."
-    if "model_not_found" in codes:
+    said = str(error).lower() if error.status == 400 else ""
+    if "model_not_found" in codes or any(words in said for words in _UNKNOWN_MODEL_WORDS):
         return "The judge's provider does not know the model. Check `model`."
     return None
 

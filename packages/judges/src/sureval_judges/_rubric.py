@@ -14,7 +14,7 @@ from ._prompts import Layout
 from ._replies import ReplyShape, UnfinishedThought
 from ._session import Session, provenance, refusal, total, unscored
 
-_ASK_AGAIN = "\nYour last reply could not be read. Reply with that one valid JSON object only."
+_ASK_AGAIN = "\nWrite valid JSON only, starting with { and ending with }."
 
 
 @dataclass(frozen=True)
