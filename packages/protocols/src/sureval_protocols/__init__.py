@@ -91,6 +91,21 @@ if TYPE_CHECKING:
         dump_json as dump_json,
         load_json as load_json,
     )
+    from ._labels import (
+        AgreementResult as AgreementResult,
+        CalibrationResult as CalibrationResult,
+        HitRate as HitRate,
+        HumanLabel as HumanLabel,
+        JudgeBias as JudgeBias,
+        JudgeCounts as JudgeCounts,
+        LabelPurpose as LabelPurpose,
+        ProbeKind as ProbeKind,
+        ProbeResult as ProbeResult,
+        RaterAgreement as RaterAgreement,
+        RegistryEntry as RegistryEntry,
+        ReliabilityBin as ReliabilityBin,
+        StatusChange as StatusChange,
+    )
     from ._metrics import (
         Difference as Difference,
         Display as Display,
