@@ -24,8 +24,10 @@ class DirichletTest:
 
     def p_value(self, gaps: Floats, counts: Floats, floor: float) -> float:
         """P(sum of gap × Gamma(count) <= 0), with one more gap at `floor`, the lowest possible."""
-        gaps, counts = np.append(gaps, floor), np.append(counts, 1.0)
-        return min(1.0, _chance_not_positive(gaps, counts) + _BINNING_ERROR)
+        chance = _chance_when_steady(gaps, counts, -floor)
+        if chance is None:
+            chance = _chance_not_positive(np.append(gaps, floor), np.append(counts, 1.0))
+        return min(1.0, chance + _BINNING_ERROR)
 
 
 def cell_means(values: Floats, counts: Floats, cells: int) -> tuple[Floats, Floats]:
@@ -36,6 +38,24 @@ def cell_means(values: Floats, counts: Floats, cells: int) -> tuple[Floats, Floa
     merged = np.bincount(cell, counts).astype(np.float64)
     used = merged > 0
     return np.bincount(cell, values * counts)[used] / merged[used], merged[used]
+
+
+def _chance_when_steady(gaps: Floats, counts: Floats, depth: float) -> float | None:
+    """A closed form for gaps that are tiny beside the floor, where the integral crawls.
+
+    With Y the sum without the floor, in units of its depth, the chance is E[min(1, exp(-Y))].
+    E[exp(-Y)] is never smaller, and the same where Y is almost never negative.
+    """
+    if np.abs(gaps).max(initial=0) >= depth / 2:
+        return None
+    steps = gaps / depth
+    variance = float(counts @ steps**2)
+    # Below this variance, Y can be negative only where the chance is too large to matter.
+    if variance > 0.01:
+        tilt = min(float(counts @ steps) / variance, 0.9 / float(np.abs(steps).max()))
+        if tilt < 1 or counts @ np.log1p(tilt * steps) < 25:  # Chernoff's bound on the excess
+            return None
+    return math.exp(-max(0.0, float(counts @ np.log1p(steps))))
 
 
 def _chance_not_positive(gaps: Floats, counts: Floats) -> float:

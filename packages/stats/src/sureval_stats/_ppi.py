@@ -81,7 +81,7 @@ def ppi_interval(
     estimate = lower = upper = None
     scores = Scores(corrected(0, 1, 0), corrected(1, 0, 1), bounds=(-reach, 1 + reach))
     if labelled.any():
-        typical = float(np.nansum(rows) / max(1, np.count_nonzero(~np.isnan(rows))))
+        typical = float(np.nansum(rows)) / max(1, int(np.isfinite(rows).sum()))
         estimate = float(corrected(0, typical, typical)[labelled].mean().clip(0, 1))
         found = mean_bounds(sides(scores), scores.bounds, alpha - share_alpha, DirichletTest())
         lower, upper = np.clip(found, 0, 1).tolist()

@@ -7,7 +7,7 @@ import scipy
 from numpy.typing import ArrayLike
 
 from . import _binomial
-from ._inputs import Floats, one_sided, vector, verdict_vector
+from ._inputs import Floats, Ints, one_sided, vector, verdict_vector
 from ._results import Interval
 from ._roots import last_rejected
 from ._units import Units
@@ -70,25 +70,8 @@ def average_precision_interval(
     alarms = negative.size - np.searchsorted(negative, positive)
     estimate = float(np.mean(hits / (hits + alarms)))
 
-    steps = min(positive.size, 2 * math.isqrt(positive.size), _MOST_THRESHOLDS)
-    ranks = np.arange(1, steps + 1) * positive.size // steps
-    alarms = alarms[positive.size - ranks]
-    each, cases = alpha / (2 * steps + 1), positive.size + negative.size
-    low, high = np.vectorize(_binomial.lower_bound), np.vectorize(_binomial.upper_bound)
-
-    # Up to each threshold's lowest recall, false positives are at most that threshold's highest.
-    share = _binomial.lower_bound(positive.size, cases, each)
-    recall = np.r_[0, low(ranks, positive.size, each), 1]
-    noise = np.r_[high(alarms, negative.size, each), 1] * (1 - share) / share
-    lower = 1 - noise @ np.log((recall[1:] + noise) / (recall[:-1] + noise))
-
-    # Between two thresholds, precision is at most the later recall against the earlier noise.
-    share = _binomial.upper_bound(positive.size, cases, each)
-    recall = np.r_[0, high(ranks - 1, positive.size, each), 1]
-    noise = np.r_[0, low(alarms, negative.size, each)] * (1 - share) / share
-    precision = np.maximum.accumulate((recall[1:] / (recall[1:] + noise))[::-1])[::-1]
-    upper = min(1.0, float(precision @ np.diff(recall)))
-    return split.interval("average_precision_envelope@1", level, estimate, float(lower), upper)
+    lower, upper = _precision_envelope(positive, negative.size, alarms, alpha)
+    return split.interval("average_precision_envelope@1", level, estimate, lower, upper)
 
 
 class _Split:
@@ -155,4 +138,35 @@ def _order_changes(positive: Floats, negative: Floats) -> Floats:
     new, old = (
         np.sign(own - other[partner]).astype(np.int8) for own, other in zip(few, many, strict=True)
     )
-    return np.bincount((new - old + 2).ravel(), minlength=5) / partner.size
+    return np.asarray(np.bincount((new - old + 2).ravel(), minlength=5) / partner.size)
+
+
+def _precision_envelope(
+    positive: Floats, negatives: int, alarms: Ints, alpha: float
+) -> tuple[float, float]:
+    """Bounds on average precision, from the sorted positives and the false alarms at each."""
+    positives, cases = positive.size, positive.size + negatives
+    steps = min(positives, 2 * math.isqrt(positives), _MOST_THRESHOLDS)
+    ranks = np.arange(1, steps + 1) * positives // steps
+    thresholds, alarms = -positive[positives - ranks], alarms[positives - ranks]
+    each = alpha / (3 * steps + 1)
+    low, high = np.vectorize(_binomial.lower_bound), np.vectorize(_binomial.upper_bound)
+    least_recall = np.r_[0, low(ranks, positives, each), 1]
+    most_recall = np.r_[0, high(ranks - 1, positives, each), 1]
+
+    # Up to each threshold's least recall, false alarms are at most that threshold's most.
+    share = _binomial.lower_bound(positives, cases, each)
+    noise = np.r_[high(alarms, negatives, each), 1] * (1 - share) / share
+    areas = np.diff(least_recall)
+    precision = 1 - noise / areas * np.log1p(areas / (least_recall[:-1] + noise))
+    # A stretch of recall that surely lies within one tied score has the whole tie's precision.
+    tied = least_recall[:-2] >= most_recall[np.searchsorted(thresholds, thresholds) + 1]
+    whole = least_recall[np.searchsorted(thresholds, thresholds, "right")]
+    precision[:-1][tied] = (whole / (whole + noise[:-1]))[tied]
+    lower = float(precision @ areas)
+
+    # Between two thresholds, precision is at most the later recall against the earlier noise.
+    share = _binomial.upper_bound(positives, cases, each)
+    noise = np.r_[0, low(alarms, negatives, each)] * (1 - share) / share
+    precision = np.maximum.accumulate((most_recall[1:] / (most_recall[1:] + noise))[::-1])[::-1]
+    return lower, min(1.0, float(precision @ np.diff(most_recall)))

@@ -32,9 +32,11 @@ def last_rejected(
                 low, at_low = guess, value
             else:
                 high, at_high = guess, value
-    if at_low is None and (at_low := excess(low)) > 0:
+    at_low = excess(low) if at_low is None else at_low
+    if at_low > 0:
         return low
-    if at_high is None and (at_high := excess(high)) <= 0:
+    at_high = excess(high) if at_high is None else at_high
+    if at_high <= 0:
         return high
     return _chandrupatla(excess, low, at_low, high, at_high, tolerance)
 

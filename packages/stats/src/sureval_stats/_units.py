@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ._inputs import Floats
+from ._inputs import Floats, Ints
 from ._roots import last_rejected
 from ._scores import Scores
 
@@ -77,14 +77,15 @@ def sides(scores: Scores) -> tuple[Units, Units]:
     span = most - least
     if scores.groups is not None and scores.n_cases:
         group = np.unique(scores.groups, return_inverse=True)[1]
-        sizes = np.bincount(group, scores.counts).astype(np.float64)
+        sizes = _sums(group, scores.counts)
         largest = scores.max_group_size or float(sizes.max())
         if sizes.max() > largest:
             raise ValueError(f"a group has {sizes.max():.0f} cases; max_group_size is {largest}")
         if largest > 1:
             weight = (1.0 if scores.counts is None else scores.counts) / span
+            used = sizes > 0
             rising, falling = (
-                Units.sized(np.bincount(group, part * weight)[sizes > 0], sizes[sizes > 0], largest)
+                Units.sized(_sums(group, part * weight)[used], sizes[used], largest)
                 for part in (scores.low - least, most - scores.high)
             )
             return rising, falling
@@ -114,3 +115,7 @@ def _distinct(values: Floats, counts: Floats | None) -> tuple[Floats, Floats]:
         distinct, repeats = np.unique(values, return_counts=True)
         return distinct, repeats.astype(np.float64)
     return values[counts > 0], counts[counts > 0]
+
+
+def _sums(group: Ints, values: Floats | None) -> Floats:
+    return np.bincount(group, values).astype(np.float64)
