@@ -51,6 +51,7 @@ def is_project_class(cls: type) -> bool:
     if module is not None and (cls.__module__ == "__main__" or is_project_module(module)):
         return True
     # A class from a script or a notebook may name a module that is gone, or is another one now.
-    codes = (getattr(member, "__code__", None) for member in vars(cls).values())
+    # Copied, because looking at a deferred pydantic model builds it, which adds members.
+    codes = (getattr(member, "__code__", None) for member in list(vars(cls).values()))
     files = (getattr(code, "co_filename", "<") for code in codes)
     return any(isinstance(f, str) and not f.startswith("<") and is_project(f) for f in files)
