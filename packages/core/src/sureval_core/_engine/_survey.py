@@ -13,6 +13,7 @@ from sureval_protocols import (
     load_plugin,
 )
 
+from .._files import fold_key
 from .._observations import Categories, Coder, Judged, Observations, no_categories
 from .._store._suites import Suite
 
@@ -53,6 +54,7 @@ class _MetadataSlicer:
         self._is_automatic = not slices
         declared = [s.removeprefix(_METADATA) for s in slices if s.startswith(_METADATA)]
         self._coders: dict[str, Coder | None] = {k: Coder(no_categories(size)) for k in declared}
+        self._declared = {fold_key(key): key for key in declared}
 
     def add(self, position: int, metadata: dict[str, Any]) -> None:
         for key, value in metadata.items():
@@ -62,7 +64,9 @@ class _MetadataSlicer:
                 and len(self._coders) < _MOST_AUTOMATIC_KEYS
             ):
                 self._coders[key] = Coder(no_categories(self._size))
-            coder = self._coders.get(key)
+            coder = self._coders.get(
+                key if self._is_automatic else self._declared.get(fold_key(key), "")
+            )
             if coder is None or value is None:
                 continue
             is_scalar = not isinstance(value, dict | list)

@@ -28,9 +28,6 @@ _NATIVE_CLIENTS = {
 }
 _NOT_PACKAGES = {"None", "__main__", *sys.stdlib_module_names}
 
-# A key taken after a function's first call loaded its late imports -> the key from before.
-_key_before_imports: dict[str, str] = {}
-
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:
@@ -44,6 +41,10 @@ class StoredFingerprint(Record):
     dependencies: dict[str, str]
 
 
+# A first call may load modules, which changes the key but not the function. By the later key.
+_before_late_imports: dict[str, StoredFingerprint] = {}
+
+
 class Fingerprint:
     """What `target`, declared as `identity`, depends on. With no target, the identity alone."""
 
@@ -54,11 +55,15 @@ class Fingerprint:
         self.dependencies: dict[str, str] = {}
         self._unsaved: dict[str, str] = {}
         self._walk = StateWalk()
+        self._late: list[object] = []
         with _unwatched():
             try:
                 state = self._walk.digest(target).hex()
                 self._base = digest([identity, state])
                 self.key = self._key_with_late_imports()
+                before = _before_late_imports.get(self.key)
+                if before and holds(before.dependencies, self.root):
+                    self.key = before.key
             except (RecursionError, RuntimeError):
                 self.key = self._base = digest(uuid.uuid4().hex)
                 self._add(Read.service("holds state that cannot be fingerprinted"))
@@ -77,8 +82,7 @@ class Fingerprint:
 
     def _key_with_late_imports(self) -> str:
         self._late = self._loaded_late_imports()
-        key = digest([self._base, self._walk.digest(self._late).hex()])
-        return _key_before_imports.get(key, key)
+        return digest([self._base, self._walk.digest(self._late).hex()])
 
     def _read_sources(self, target: object, scope: Scope) -> None:
         walk = self._walk
@@ -154,9 +158,9 @@ class Fingerprint:
             yield
         finally:
             self.watch.stop()
-            if self._walk.late_imports and not self._late and self._loaded_late_imports():
+            if self._late != self._loaded_late_imports():
                 with _unwatched():
-                    _key_before_imports[self._key_with_late_imports()] = self.key
+                    _before_late_imports[self._key_with_late_imports()] = self.stored()
 
     @property
     def digest(self) -> str:

@@ -1,0 +1,89 @@
+"""A credential reaches no file, screen or judge."""
+
+import os
+
+import pytest
+import zstandard
+
+from support.runs import CORRECT, calls, run
+from support.servers import Answer, Server, StubJudge
+from sureval import HttpSystem, current_case, system
+from sureval.evaluators import Regex, RubricJudge, evaluator
+from sureval_core import prepare_job, rescore_job, run_sync
+
+KEY = "sk-live-4f9Qz/81+xW"
+NO_LEAK = Regex(criterion="no_leak", pattern="sk-live", pass_if="no_match")
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch):
+    monkeypatch.setenv("VENDOR_API_KEY", KEY)
+
+
+def everything_written(result, folder, capsys):
+    result.print()
+    result.to_html("page.html", include_content=True)
+    result.to_bundle("bundle")
+    written = [path.read_bytes() for path in folder.rglob("*") if path.is_file()]
+    for table, column in (
+        ("entries", "body"),
+        ("blobs", "data"),
+        ("runs", "run"),
+        ("runs", "evidence"),
+    ):
+        for (data,) in result.store.rows(f"SELECT {column} FROM {table}"):
+            if data.startswith(zstandard.FRAME_HEADER):
+                written.append(zstandard.decompress(data))
+    return b"".join(written) + "".join(capsys.readouterr()).encode()
+
+
+def leaky(n):
+    key = os.environ["VENDOR_API_KEY"]
+    if n == 0:
+        raise ValueError("x" * 1990 + key)
+    current_case().artifact("request", {key: f"Bearer {key}"})
+    return {"text": f"my key is {key}"}
+
+
+def test_errors_outputs_artifacts_and_config_are_masked(folder, capsys):
+    @evaluator(criterion="raises")
+    def raises(case):
+        raise ValueError(case.output)
+
+    with StubJudge(True) as stub:
+        judge = RubricJudge(criterion="judged", rubric_text="Is it polite?", **stub.keys)
+        result = run(system(leaky, config={"key": KEY}), 3, [raises, judge])
+    assert len(stub.requests) >= 1
+    sent = b"".join(request.body for request in stub.requests)
+    assert KEY[:10].encode() not in everything_written(result, folder, capsys) + sent
+    assert result.cases()[1].execution.output == {"text": "my key is [masked]"}
+
+
+def test_a_leak_check_fails_every_time_and_is_never_judged_on_the_masked_output():
+    for _ in range(2):
+        result = run(leaky, 3, [NO_LEAK])
+        assert (result.metrics[0].observed_failures, calls(result)) == (2, 3)
+    job = prepare_job(result.stored_suite, [NO_LEAK], None)
+    assert run_sync(rescore_job(job, result)).metrics[0].n_observed == 0
+
+
+def test_a_header_that_the_server_echoes_is_masked(folder, capsys, monkeypatch):
+    monkeypatch.setenv("TENANT", "tenant-77120-x")
+
+    def echo(request):
+        return Answer({"sent": request.headers["X-Tenant"]}, status=200 + 200 * request.json)
+
+    with Server(echo) as server:
+        service = HttpSystem(
+            name="api", version="1", url=server.url, headers={"X-Tenant": "id=${TENANT};"}
+        )
+        result = run(service, 2)
+    assert server.requests[0].headers["X-Tenant"] == "id=tenant-77120-x;"
+    assert b"tenant-77120" not in everything_written(result, folder, capsys)
+
+
+@pytest.mark.parametrize(("name", "value"), [("MAX_TOKENS", "100000"), ("SORT_KEY", "relevance")])
+def test_a_setting_with_a_key_like_name_is_left_alone(name, value, monkeypatch):
+    monkeypatch.setenv(name, value)
+    dataset = [{"id": 1, "input": 1, "expected": value}]
+    assert run(lambda _: value, dataset, [CORRECT]).cases()[0].execution.output == value
