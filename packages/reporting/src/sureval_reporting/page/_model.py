@@ -56,7 +56,8 @@ class Page:
     next_steps: Sequence[NextStep] = ()
     tiles: Sequence[Tile] = ()
     shares: Sequence[Share] = ()
-    rules: Sequence[Line] = ()
+    rules: Sequence[Sequence[Line]] = ()
+    """The decisions of each rule, which share an axis."""
     rules_left_out: int = 0
     metrics: Sequence[Line] = ()
     metrics_about: str = ""

@@ -5,7 +5,6 @@ from sureval_protocols import (
     ReleaseAction,
     StoredComparison,
     StoredDiagnosis,
-    StoredRun,
 )
 from sureval_reporting.views._facts import facts_of, status_of, suite_text
 from sureval_reporting.views._findings import findings_of
@@ -16,9 +15,10 @@ from sureval_reporting.views._tables import Figures
 from sureval_reporting.views._verdict import verdict_of
 
 from ._analyses import chart_of, threshold_charts
-from ._lines import metric_lines, rule_line, slice_groups
+from ._lines import metric_lines, slice_groups
 from ._listing import Limits, Listing
 from ._model import Page, Tile
+from ._rule_lines import rule_groups
 from ._stored_cases import list_cases
 
 _RULES = 100
@@ -32,6 +32,7 @@ def stored_page(subject: Subject, include_content: bool, limits: Limits) -> Page
     stored, verdict = run_of(subject), verdict_of(subject)
     run, figures, rules = stored.run, Figures(subject), rules_of(subject)
     charts = [chart_of(analysis, include_content) for analysis in analyses_of(run)]
+    is_this_page = include_content and verdict.next_step.command.startswith("sureval view ")
     page = Page(
         title=system_name(stored),
         subtitle=suite_text(stored),
@@ -41,16 +42,16 @@ def stored_page(subject: Subject, include_content: bool, limits: Limits) -> Page
         tone=_TONES[verdict.action] if verdict.action else "warn" if verdict.exit_code else "",
         worse=verdict.worse_slices,
         notes=verdict.notes,
-        next_steps=[verdict.next_step],
+        next_steps=[] if is_this_page else [verdict.next_step],
         tiles=_tiles(subject),
-        rules=[rule_line(rule) for rule in most_severe(rules, _RULES)],
+        rules=rule_groups(most_severe(rules, _RULES)),
         rules_left_out=max(0, len(rules) - _RULES),
         metrics=metric_lines(figures),
         metrics_about=_about_intervals(figures),
         slices=slice_groups(figures),
         charts=charts + threshold_charts(run.predictive),
         listing=listing,
-        facts=_facts(stored),
+        facts=_facts(subject),
     )
     if isinstance(subject, StoredComparison):
         baseline = subject.baseline
@@ -97,13 +98,14 @@ def _about_intervals(figures: Figures) -> str:
     return f"A dot is an estimate, and its band the {level * 100:g}% interval."
 
 
-def _facts(stored: StoredRun) -> list[tuple[str, str]]:
+def _facts(subject: Decided) -> list[tuple[str, str]]:
+    stored = run_of(subject)
     run = stored.run
     return [
         ("Run", status_of(run)),
         ("Started", f"{run.created_at:%Y-%m-%d %H:%M} UTC"),
         ("Evaluators", ", ".join(map(_evaluator, stored.evaluators))),
-        *facts_of(run),
+        *facts_of(subject),
     ]
 
 

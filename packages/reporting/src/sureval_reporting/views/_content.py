@@ -39,7 +39,9 @@ class Content:
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
-        return _dump(value) if value != value.strip() or _AMBIGUOUS.fullmatch(value) else value
+        bare = value.strip()
+        padded = bare != value and "\n" not in bare
+        return _dump(value) if padded or _AMBIGUOUS.fullmatch(value) else value
     try:
         return dump_json(value).decode() if hasattr(value, "__dict__") else _dump(value)
     except (TypeError, ValueError, RecursionError):

@@ -1,10 +1,11 @@
 """What a run was, what it reused and what it cost, as labelled lines."""
 
-from sureval_protocols import EarlyStopping, Run, StoredRun
+from sureval_protocols import EarlyStopping, Run, StoredComparison, StoredRun
 from sureval_reporting._text import counted
 from sureval_reporting.render_numbers import default_render_duration
 
 from ._figures import dollars
+from ._subject import Decided, run_of
 
 
 def status_of(run: Run) -> str:
@@ -21,9 +22,15 @@ def suite_text(stored: StoredRun) -> str:
     return f"{suite.source} ({', '.join(parts)})"
 
 
-def facts_of(run: Run) -> list[tuple[str, str]]:
+def facts_of(subject: Decided) -> list[tuple[str, str]]:
+    run = run_of(subject).run
     facts = [("Early stopping", _early_stopping(run.early_stopping))]
-    facts += [("Cache", _cache(run)), ("Spent", _spend(run))]
+    facts.append(("Cache", _cache(run)))
+    if isinstance(subject, StoredComparison):
+        facts.append(("Baseline spent", _spend(subject.baseline.run)))
+        facts.append(("Candidate spent", _spend(run)))
+    else:
+        facts.append(("Spent", _spend(run)))
     facts += [("Note", note) for note in run.notes]
     return [(label, text) for label, text in facts if text]
 
@@ -44,7 +51,7 @@ def _spend(run: Run) -> str:
     if spend.judge_calls:
         parts.append(counted(spend.judge_calls, "judge call"))
     if tokens := spend.input_tokens + spend.output_tokens:
-        parts.append(counted(tokens, "token"))
+        parts.append(f"{tokens:,} tokens")
     if spend.cost_usd and spend.unpriced_calls:
         unpriced = counted(spend.unpriced_calls, "call")
         parts.append(f"at least {dollars(spend.cost_usd)} ({unpriced} unpriced)")

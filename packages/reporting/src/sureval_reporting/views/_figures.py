@@ -34,10 +34,7 @@ def with_interval(estimate: Estimate) -> str:
 
 def count_text(estimate: Estimate) -> str:
     parts = estimate.display.denominator.split(" · ")
-    parts = [part for part in parts if part not in ("0 missing", "0 excluded")]
-    if estimate.n_clusters:
-        parts.append(counted(estimate.n_clusters, "group"))
-    return " · ".join(parts)
+    return " · ".join(part for part in parts if part not in ("0 missing", "0 excluded"))
 
 
 def slice_name(scope: str) -> str:
@@ -82,7 +79,7 @@ class Sides:
         runs = subject.baseline.run, subject.candidate.run
         self._sides = [by_scope((*run.metrics, *run.slice_metrics)) for run in runs]
 
-    def __call__(self, difference: Difference) -> tuple[MetricResult | None, MetricResult | None]:
+    def __call__(self, difference: Estimate) -> tuple[MetricResult | None, MetricResult | None]:
         key = difference.metric, difference.scope
         return self._sides[0].get(key), self._sides[1].get(key)
 
@@ -92,6 +89,8 @@ def remarks(metric: Estimate) -> list[str]:
     lines = []
     if metric.unsupported_reasons:
         lines.append(f"No interval: {', '.join(metric.unsupported_reasons)}.")
+    if metric.n_clusters:
+        lines.append(f"The cases form {counted(metric.n_clusters, 'group')}.")
     if metric.approximate:
         lines.append("The interval is approximate.")
     if metric.exclusions:

@@ -25,7 +25,7 @@ def print_gate(
     console: "Console | None" = None,
     stderr: bool = False,
 ) -> None:
-    """Print one line per rule, then `Evidence: <evidence>` if it is given, then the gate."""
+    """Print one line per rule, the verdict, `Evidence: <evidence>` if given, and the gate."""
     verdict = verdict_of(subject)
     with screen_on(console, stderr) as screen:
         for rule in rules_of(subject):
@@ -33,10 +33,9 @@ def print_gate(
             where = f" [{name}]" if (name := slice_name(decision.scope)) else ""
             reasons = f" ({', '.join(decision.reasons)})"
             screen.line(f"{decision.rule_id}{where}: ", marked(decision.state), reasons)
-            if not rule.passed:
-                screen.text(f"{rule.cause}. {rule.advice or ''}", "dim", indent=2)
-        for line in (*(f"Worse: {each}" for each in verdict.worse_slices), *verdict.notes):
-            screen.text(line, "yellow", hang=2)
+            if rule.advice:
+                screen.text(rule.advice, "dim", indent=2)
+        write_verdict(screen, verdict)
         if evidence:
             screen.text(f"Evidence: {evidence}", hang=2)
         write_gate_line(screen, verdict)

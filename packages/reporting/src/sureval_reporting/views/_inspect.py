@@ -27,7 +27,7 @@ def print_failures(
     if isinstance(subject, StoredDiagnosis):
         noun = "diagnosed case"
     with screen_on(console, stderr) as screen:
-        cut = f"; the first {limit} follow (--limit shows more)" if len(ids) > limit else ""
+        cut = f"; showing {limit} (--limit shows more)" if len(ids) > limit else ""
         screen.text(f"{counted(len(ids), noun)} in {short_id(subject)}{cut}.", "bold")
         write_cases(screen, subject, ids[:limit], Content(limit=600))
         if ids:

@@ -139,7 +139,7 @@ def _details(subject: Decided) -> Iterator[str]:
     for role, side in sides.items():
         yield f"{role}: {code(system_name(side))}, {code(status_of(side.run))}"
     yield f"Suite: {prose(suite_text(stored))}"
-    yield from (f"{label}: {prose(text)}" for label, text in facts_of(stored.run))
+    yield from (f"{label}: {prose(text)}" for label, text in facts_of(subject))
 
 
 def _diagnosis(subject: StoredDiagnosis) -> Iterator[str]:

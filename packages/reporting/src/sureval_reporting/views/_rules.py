@@ -1,6 +1,6 @@
 """Each decision beside the estimate that it read, and its cause in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sureval_protocols import (
     Decision,
@@ -13,14 +13,14 @@ from sureval_protocols import (
 )
 from sureval_reporting._text import counted
 
-from ._figures import by_scope, estimate_text, metric_name, slice_name
+from ._figures import Sides, by_scope, estimate_text, metric_name, slice_name
 from ._subject import Decided, run_of
 
 _CAUSES = {
-    "lower_bound_meets_minimum": "{what} is {value} {interval}, above the minimum of {bar}",
-    "upper_bound_meets_maximum": "{what} is {value} {interval}, within the maximum of {bar}",
-    "upper_bound_below_minimum": "{what} is {value} {interval}, below the minimum of {bar}",
-    "lower_bound_above_maximum": "{what} is {value} {interval}, above the maximum of {bar}",
+    "lower_bound_meets_minimum": "{what} is {value}, above the minimum of {bar}",
+    "upper_bound_meets_maximum": "{what} is {value}, within the maximum of {bar}",
+    "upper_bound_below_minimum": "{what} is {value}, below the minimum of {bar}",
+    "lower_bound_above_maximum": "{what} is {value}, above the maximum of {bar}",
     "interval_overlaps_threshold": (
         "{what} is {value}, but its interval {interval} still spans the bar of {bar}"
     ),
@@ -29,17 +29,16 @@ _CAUSES = {
     "missing_could_change_outcome": (
         "{what} has {failures}, and {missing} without a verdict could exceed the limit of {limit}"
     ),
-    "difference_above_zero": "the candidate is better on {what}, by {value} {interval}",
-    "difference_below_zero": "the candidate is no better on {what}: {value} {interval}",
+    "difference_above_zero": "{what} {moved}, a real improvement",
+    "difference_below_zero": "{what} {moved}, which is no improvement",
     "interval_overlaps_zero": "{what} changed by {value}, but the interval {interval} spans zero",
-    "lower_bound_above_margin": "{what} changed by {value} {interval}, no worse than allowed",
-    "upper_bound_below_margin": "{what} changed by {value} {interval}, worse than allowed",
+    "lower_bound_above_margin": "{what} {moved}, no worse than the {bar} allowed",
+    "upper_bound_below_margin": "{what} {moved}, worse than the {bar} allowed",
     "interval_overlaps_margin": (
-        "{what} changed by {value}, and the interval {interval} leaves room for a loss "
-        "beyond the margin"
+        "{what} changed by {value}, and the interval {interval} still spans the margin of {bar}"
     ),
-    "interval_within_margins": "{what} changed by {value} {interval}, within the margins",
-    "interval_outside_margins": "{what} changed by {value} {interval}, outside the margins",
+    "interval_within_margins": "{what} {moved}, within the margins of {bar}",
+    "interval_outside_margins": "{what} {moved}, outside the margins of {bar}",
     "interval_overlaps_margins": (
         "{what} changed by {value}, and the interval {interval} reaches past a margin"
     ),
@@ -74,6 +73,8 @@ class Rule:
     decision: Decision
     estimate: Estimate | None
     advice: str | None
+    sides: tuple[Estimate | None, Estimate | None] = (None, None)
+    """For a difference, the baseline's own estimate and the candidate's."""
 
     @property
     def passed(self) -> bool:
@@ -106,7 +107,12 @@ class Rule:
         if not known:
             return f"{self.bar} is {decision.state.words}"
         failures = estimate.observed_failures if isinstance(estimate, MetricResult) else 0
+        moved = f"changed by {estimate_text(estimate)}"
+        # A quantile of differences is not the difference of the two quantiles.
+        if all(self.sides) and estimate and estimate.quantile is None:
+            moved = "went from {} to {}".format(*map(estimate_text, self.sides))
         return known[0].format(
+            moved=moved,
             what=self.metric,
             value=estimate_text(estimate),
             interval=self.interval,
@@ -122,7 +128,9 @@ def rules_of(subject: Decided) -> list[Rule]:
     run = run_of(subject).run
     rules = _pair(run.gate, (*run.metrics, *run.slice_metrics))
     if isinstance(subject, StoredComparison):
-        return _pair(subject.comparison.gate, subject.comparison.differences) + rules
+        sides = Sides(subject)
+        own = _pair(subject.comparison.gate, subject.comparison.differences)
+        return [replace(r, sides=sides(r.estimate)) if r.estimate else r for r in own] + rules
     return rules
 
 

@@ -19,7 +19,7 @@ _PLAIN_GLYPHS = str.maketrans(
     {"→": "->", "·": "-", "−": "-", "│": "|", "█": "#", "…": "...", "µ": "u", "≥": ">=", "≤": "<="}
 )
 # An interval and a count of missing cases stay on one line.
-_WORD = re.compile(r" *(?:\[[^\[\] ]+, [^\[\] ]+\]\S*|\S+ \([\d,]+ missing\)\S*|[^ ]+)")
+_WORD = re.compile(r" *(?:\[[^\[\],]{1,16}, [^\[\],]{1,16}\]\S*|\S+ \([\d,]+ missing\)\S*|[^ ]+)")
 _LOG_WIDTH = 100
 _MAX_WIDTH = 120
 STYLES = {
@@ -103,7 +103,7 @@ class Screen:
                 continue
             moved = zip(header[kept:], cells[kept:], strict=True)
             if rest := [f"{name}: {cell.text}".lstrip(": ") for name, cell in moved if cell.text]:
-                self.text("; ".join(rest), indent=4, hang=2)
+                self.text("  ".join(rest), indent=4, hang=2)
             for note in row.notes:
                 self.text(note, "dim", indent=4)
 

@@ -52,17 +52,18 @@ def system_name(stored: StoredRun) -> str:
 
 
 def changed_ids(subject: StoredComparison, change: Literal["broken", "fixed"]) -> list[str]:
-    """Cases that got worse, or better, on any criterion. One case can be both."""
-    # Latency and cost differ a little on every case, which is no reason to call it broken.
-    measured = {d.metric for d in subject.comparison.differences if d.source != "judgment"}
-    pairs = subject.comparison.cases
-    return list(
-        dict.fromkeys(
-            pair.scenario_id
-            for pair in pairs
-            if pair.change == change and pair.metric not in measured
-        )
-    )
+    """Cases that got worse, or better. One case can be both, on different criteria.
+
+    A score moves a little on nearly every case, so beside pass/fail criteria it counts only if a
+    rule on it did not pass. Latency and cost never count.
+    """
+    comparison = subject.comparison
+    judged = {d.metric for d in comparison.differences if d.source == "judgment"}
+    scores = {e.criterion for e in subject.candidate.evaluators if e.value_type != "binary"}
+    unmet = {d.metric for gate in gates_of(subject) for d in gate.decisions if d.state != "PASS"}
+    counting = judged - (scores - unmet) or judged
+    pairs = (pair for pair in comparison.cases if pair.change == change and pair.metric in counting)
+    return list(dict.fromkeys(pair.scenario_id for pair in pairs))
 
 
 def problem_ids(subject: Subject) -> list[str]:

@@ -24,9 +24,11 @@ class Figures:
         self.metrics = [each for each in estimates if not slice_name(each.scope)]
         self.slices = worst_first(estimates)
 
-    def cells(self, estimate: Estimate) -> list[str]:
+    def cells(self, estimate: Estimate, *, brief: bool = False) -> list[str]:
+        """`brief` gives N as the observed cases alone; the estimate still names the missing."""
+        count = f"{estimate.n_observed:,}" if brief else count_text(estimate)
         interval = estimate.display.interval if estimate.interval else "none"
-        own = [estimate_text(estimate), interval, count_text(estimate)]
+        own = [estimate_text(estimate), interval, count]
         if self.sides and isinstance(estimate, Difference):
             return [*map(estimate_text, self.sides(estimate)), *own]
         return own

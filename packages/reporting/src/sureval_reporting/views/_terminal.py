@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _RULES = 40
 _SLICES = 8
-_SLICED_METRICS = 4
-_IDS = 12
+_SLICED_METRICS = 3
+_IDS = 10
 
 
 def print_report(
@@ -68,7 +68,7 @@ def _write_report(screen: Screen, subject: Decided) -> None:
     elif stored.run.predictive:
         _write_predictive(screen, stored.run.predictive)
     screen.gap()
-    for label, text in facts_of(stored.run):
+    for label, text in facts_of(subject):
         screen.text(f"{label}: {text}", hang=2)
     screen.next_step(verdict.next_step)
 
@@ -93,23 +93,28 @@ def _write_rules(screen: Screen, rules: list[Rule]) -> None:
 def _write_figures(screen: Screen, figures: Figures) -> None:
     if figures.metrics:
         screen.heading("Metrics")
-        rows = [Row([m.metric, *figures.cells(m)], remarks(m)) for m in figures.metrics]
+        brief = figures.sides is not None
+        rows = [
+            Row([m.metric, *figures.cells(m, brief=brief)], remarks(m)) for m in figures.metrics
+        ]
         screen.table(["Metric", *figures.header], rows)
-    sliced = sorted(figures.slices.items(), key=lambda item: not any(map(slice_mark, item[1])))
-    for metric, slices in sliced[:_SLICED_METRICS]:
+    notable = [metric for metric, slices in figures.slices.items() if any(map(slice_mark, slices))]
+    shown = notable[:_SLICED_METRICS] or list(figures.slices)[:1]
+    for metric in shown:
+        slices = figures.slices[metric]
         screen.heading(f"Slices of {metric}, worst first")
         rows = []
         for each in slices[:_SLICES]:
             name = slice_name(each.scope)
             first = Span(f"{name} *", style_of(slice_mark(each))) if slice_mark(each) else name
-            rows.append(Row([first, *figures.cells(each)]))
+            rows.append(Row([first, *figures.cells(each, brief=True)]))
         screen.table(["Slice", *figures.header], rows)
         legend = [f"and {len(slices) - _SLICES} more"] if len(slices) > _SLICES else []
         if any(map(slice_mark, slices[:_SLICES])):
             legend.append("* significantly worse" if figures.sides else "* differs from the rest")
         if legend:
             screen.text("; ".join(legend), "dim", indent=2)
-    if rest := [metric for metric, _ in sliced[_SLICED_METRICS:]]:
+    if rest := [metric for metric in figures.slices if metric not in shown]:
         screen.gap()
         screen.text(f"The full report also has slices of {first_few(rest, _IDS)}.", "dim")
 
@@ -119,7 +124,7 @@ def _write_changes(screen: Screen, subject: StoredComparison) -> None:
     for change in ("broken", "fixed"):
         ids = changed_ids(subject, change)
         names = f": {first_few(ids, _IDS)}" if ids else ""
-        screen.text(f"{change.capitalize()} ({len(ids)}){names}", hang=2)
+        screen.text(f"{change.capitalize()} ({len(ids):,}){names}", hang=2)
 
 
 def _write_predictive(screen: Screen, tables: PredictiveTables) -> None:

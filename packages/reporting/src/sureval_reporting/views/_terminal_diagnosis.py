@@ -20,7 +20,7 @@ def write_diagnosis(screen: Screen, subject: StoredDiagnosis) -> None:
     findings = findings_of(report)
     screen.text(findings.sentence, "bold")
     screen.gap()
-    screen.line(f"Diagnosis {report.id}")
+    screen.line(f"Diagnosis {short_id(subject)}")
     screen.text(f"Of run {report.parent_run_id}, {system_name(subject.parent)}", hang=2)
     screen.heading("Steps tried" if is_replay(report) else "How the failures divide")
     rows = [

@@ -69,7 +69,10 @@ def verdict_of(subject: Decided) -> Verdict:
     notes = [
         f"Stopped: {stored.run.stop_reason}" for stored in runs.values() if stored.run.stop_reason
     ]
-    notes += [note for gate in gates for note in gate.notes]
+    for gate in gates:
+        # The candidate's own gate repeats what the comparison's says of the candidate.
+        said = {note.replace("candidate ", "") for note in notes}
+        notes += [note for note in gate.notes if note not in said]
     if not any(gate.notes for gate in gates):
         notes += _errors(runs)
     return Verdict(
@@ -125,7 +128,8 @@ def _cause(subject: Decided, rules: list[Rule], stops: list[str]) -> str:
     if unmet:
         return unmet[0].cause + _others(len(unmet) - 1)
     if len(rules) > 1:
-        return f"all {len(rules)} rules are established; {rules[0].cause}"
+        every = "both" if len(rules) == 2 else f"all {len(rules)}"
+        return f"{rules[0].cause}, and {every} rules are established"
     if rules:
         return rules[0].cause
     if isinstance(subject, StoredComparison):

@@ -2,7 +2,7 @@ const PREVIEW_LENGTH = 160;
 
 const panel = (title, content, tone = "") => content && el("div", el("h4", title), el(`pre.${tone}`, content));
 const pair = (...panels) => panels.some(Boolean) && el("div.pair", panels);
-const preview = (text) => el("span.preview", text?.slice(0, PREVIEW_LENGTH));
+const preview = (text) => el("span.preview", text?.slice(0, PREVIEW_LENGTH).replaceAll(/\n+/g, " · "));
 
 function checksBlock(view, title) {
   const checks = (view.checks ?? []).map(([name, state, value, reason]) =>
@@ -11,12 +11,13 @@ function checksBlock(view, title) {
   return checks.length > 0 && el("div", el("h4", title), checks);
 }
 
-function outputPanels({ now, before }) {
-  const answer = (view, title, text) => (view.error ? panel(`${title}: error`, view.error, "bad") : panel(title, text));
-  if (!before) return [pair(panel("Expected", now.expected), answer(now, "Output", now.output))];
+function textPanels({ now, before }) {
+  const answer = (view, title, text) => (view.error ? panel(title.replace("Output", "Error").replace("output", "error"), view.error, "bad") : panel(title, text));
+  const [input, expected] = [panel("Input", now.input), panel("Expected", now.expected)];
+  if (!before) return [input, pair(expected, answer(now, "Output", now.output))];
   const [was, is] = before.output && now.output ? diffWords(before.output, now.output) : [before.output, now.output];
   return [
-    panel("Expected", now.expected),
+    pair(input, expected),
     pair(answer(before, "Baseline output", was), answer(now, "Candidate output", is)),
   ];
 }
@@ -31,8 +32,7 @@ function caseDetail(entry) {
     "div.detail",
     entry.cause && el("p", el("b", "Diagnosis: "), entry.cause),
     entry.brief && el("p.muted", "The page had no room for this case's text."),
-    panel("Input", now.input),
-    outputPanels(entry),
+    textPanels(entry),
     pair(...sides.map(([view, role]) => checksBlock(view, titled(role, "Checks")))),
     TRACES.map(([key, title, draw]) =>
       pair(...sides.map(([view, role]) => view[key] && draw(view[key], titled(role, title)))),

@@ -86,7 +86,8 @@ function startExplorer() {
   const filters = new Set(["all", ...entries.flatMap((entry) => entry.marks ?? []), ...entries.flatMap(filtersOf)]);
   if (!filters.has("error") && !filters.has("not run")) filters.delete("failing");
   for (const name of filters) {
-    const button = el("button", name[0].toUpperCase() + name.slice(1), el("span"));
+    const label = name === "failing" ? "Failed or error" : name[0].toUpperCase() + name.slice(1);
+    const button = el("button", label, el("span"));
     button.value = name;
     button.addEventListener("click", () => {
       state.filter = name;
