@@ -152,3 +152,11 @@ def test_a_paired_run_at_the_null_rarely_decides_at_any_look():
             any(wins - losses > 1.96 * (wins + losses) ** 0.5 for wins, losses, _ in tallies)
         )
     assert np.mean(ours, axis=0).max() <= ALPHA < np.mean(wald)
+
+
+def test_a_schedule_of_ones_own_may_repeat_a_look():
+    design = SpendingDesign(90, 0.6, looks=[7, 30, 30, 90])
+    assert 0.015 < chance_to_cross(design.looks, design.ones_needed, 0.6) <= ALPHA
+    assert design.decide([1] * 30) == "pass" and design.interval([1] * 30).lower > 0.6
+    with pytest.raises(ValueError, match="looks must rise"):
+        SpendingDesign(90, 0.6, looks=[30, 7, 90])
