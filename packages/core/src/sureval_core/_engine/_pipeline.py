@@ -84,7 +84,7 @@ async def _open_arms(job: Job, systems: Sequence[System], exits: AsyncExitStack)
     )
     criteria = [Criterion(evaluator, job.scope) for evaluator in job.evaluators]
     _check_spending(job, systems, criteria)
-    judgments = [Judgments(engine, criterion) for criterion in criteria]
+    judgments = [Judgments(engine, each, fresh=job.fresh_judgments) for each in criteria]
     engines = [engine, *(engine.another() for _ in systems[1:])]
     return [Arm(job, system, own, judgments) for system, own in zip(systems, engines, strict=True)]
 

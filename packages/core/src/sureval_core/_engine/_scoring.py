@@ -76,10 +76,10 @@ class Criterion:
 class Judgments:
     """A criterion's stored verdicts. Both sides of a comparison share them."""
 
-    def __init__(self, engine: Engine, criterion: Criterion) -> None:
+    def __init__(self, engine: Engine, criterion: Criterion, *, fresh: bool = False) -> None:
         self.criterion = criterion
         self.cache = engine.cache(criterion.fingerprint, reuse=criterion.declared.cacheable)
-        self.is_reused = criterion.declared.cacheable
+        self.is_reused = criterion.declared.cacheable and not fresh
         self._recent: dict[bytes, Scored] = {}
 
     def get(self, key: bytes) -> Scored | None:

@@ -29,7 +29,7 @@ from .._store._database import Store, open_store
 from .._store._runs import Columns, Evidence, Setup, load_columns, load_evidence
 from .._store._suites import Suite
 from ._cases import failed_positions, read_cases
-from ._trust import trust_in
+from ._trust import trust_in, with_todays_status
 from ._views import Viewable
 
 PARTIAL_EXIT = 5
@@ -92,7 +92,8 @@ class EvaluationResult(Viewable):
 
     @property
     def evaluators(self) -> tuple[EvaluatorVersion, ...]:
-        return self.setup.evaluators
+        """Each with the status that it has today."""
+        return with_todays_status(self)
 
     @property
     def metrics(self) -> tuple[MetricResult, ...]:

@@ -27,6 +27,25 @@ STEPS: tuple[tuple[str, ...], ...] = (
             position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
             run_id TEXT NOT NULL, body BLOB NOT NULL)""",
         "CREATE INDEX documents_by_run ON documents (run_id)",
+        # `turn` orders a person's verdicts on one output. `entry_id` is 0 for a bare score.
+        """CREATE TABLE labels (
+            position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, turn INTEGER NOT NULL UNIQUE,
+            suite_digest TEXT NOT NULL, criterion TEXT NOT NULL, execution_id TEXT NOT NULL,
+            run_id TEXT NOT NULL, entry_id INTEGER NOT NULL, sample TEXT, body BLOB NOT NULL)""",
+        "CREATE INDEX labels_by_output ON labels (criterion, suite_digest, execution_id)",
+        "CREATE TABLE label_samples (digest TEXT PRIMARY KEY, execution_ids BLOB NOT NULL)",
+        # The random samples that were handed out for labelling.
+        """CREATE TABLE draws (
+            position INTEGER PRIMARY KEY, run_id TEXT NOT NULL, criterion TEXT NOT NULL,
+            seed INTEGER NOT NULL, size INTEGER NOT NULL, is_default_seed INTEGER NOT NULL,
+            weight REAL NOT NULL, labels_before INTEGER NOT NULL,
+            UNIQUE (run_id, criterion, seed, size))""",
+        # Evaluator versions that were measured, probed, calibrated or retired.
+        """CREATE TABLE registry (
+            id TEXT PRIMARY KEY, criterion TEXT NOT NULL, version BLOB NOT NULL,
+            entry BLOB NOT NULL)""",
+        # Every fit ever made, since the outputs behind one can never test a version that uses it.
+        "CREATE TABLE calibrations (criterion TEXT NOT NULL, body BLOB NOT NULL)",
     ),
 )
 

@@ -1,0 +1,66 @@
+"""Cells that come back from a spreadsheet as they went in."""
+
+import re
+from typing import Any
+
+from sureval_protocols import ConfigError, dump_json
+
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*+"
+# What a spreadsheet would turn into a number, a date or a truth value, and save in another form.
+_REINTERPRETED = re.compile(
+    rf"true|false|(?=\D*+\d)(?:[\W\d]|{_MONTH})(?:[\W\d]|{_MONTH}|[ap]m|[etz])*+", re.IGNORECASE
+)
+_PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]{0,10}")
+# A spreadsheet that splits on semicolons would begin a cell here.
+_AFTER_SEMICOLON = re.compile(r';(?=[\s"\\]*+[=+\-@])')
+_MOST_CHARACTERS = 32_000
+"""Excel moves the rest of a cell of more than 32,767 into the next row."""
+_CUT = " [cut here; `sureval inspect` shows all of it]"
+
+_VERDICTS = dict.fromkeys(("pass", "passed", "true", "yes", "y", "1", "1.0"), True)
+_VERDICTS |= dict.fromkeys(("fail", "failed", "false", "no", "n", "0", "0.0"), False)
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,18})(?:[.,]0{1,2})?")
+
+
+def name_cell(name: str) -> str:
+    """An id or criterion, behind an apostrophe where a spreadsheet would not leave it alone."""
+    changes = _REINTERPRETED.fullmatch(name) and not _PLAIN_NUMBER.fullmatch(name)
+    return f"'{name}" if changes or _FORMULA.match(name) or name.startswith("'") else name
+
+
+def name_readings(cell: str) -> list[str]:
+    """The names that a cell may stand for, the likeliest first."""
+    return [name for text in (cell, cell.strip()) for name in (text.removeprefix("'"), text)]
+
+
+def json_cell(value: Any) -> str:
+    text = _AFTER_SEMICOLON.sub(r"\\u003b", dump_json(value).decode())
+    # Excel counts a character beyond the basic plane twice.
+    units = text[: _MOST_CHARACTERS + 1].encode("utf-16-le")
+    if len(units) > 2 * _MOST_CHARACTERS:
+        text = units[: 2 * _MOST_CHARACTERS].decode("utf-16-le", "ignore") + _CUT
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def text_of(value: Any) -> str:
+    """A cell of a table, or a value of a JSON row in its place."""
+    if isinstance(value, str):
+        return value
+    return "" if value is None else dump_json(value).decode()
+
+
+def verdict_of(cell: str, column: str) -> bool | None:
+    word = cell.strip().casefold()
+    if word and word not in _VERDICTS:
+        raise ConfigError(
+            f"`{column}` is {cell!r:.40}. Write pass or fail (or true/false, yes/no, 1/0), "
+            "or leave it blank."
+        )
+    return _VERDICTS.get(word)
+
+
+def whole_number(cell: str, column: str) -> int:
+    if number := _WHOLE_NUMBER.fullmatch(cell.strip()):
+        return int(number[1])
+    raise ConfigError(f"`{column}` is {cell!r:.40}, not the whole number that was exported.")

@@ -1,0 +1,46 @@
+"""Reading a file of verdicts, with rows numbered as a spreadsheet shows them."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+
+from sureval_protocols import ConfigError
+
+from .._files import fold_key, is_table, read_rows
+from ._cells import text_of
+
+FilePath = str | os.PathLike[str]
+_MOST_SHOWN = 10
+
+
+def numbered_rows(
+    path: FilePath, columns: Collection[str], required: Sequence[str]
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's text in `columns`, blank where absent. The header is row 1."""
+    in_table, breaks = is_table(path), 0
+    for line, written in read_rows(path, known=columns):
+        row = {fold_key(key).replace(" ", "_"): value for key, value in written.items()}
+        if in_table:
+            if absent := [name for name in required if name not in row]:
+                raise ConfigError(
+                    f"{path}: there is no column {', '.join(absent)}. "
+                    f"The file needs {', '.join(required)}."
+                )
+            yield line - breaks, {name: row.get(name, "") for name in columns}
+            breaks += sum(cell.count("\n") for cell in written.values())
+        else:
+            yield line, {name: text_of(row.get(name)) for name in columns}
+
+
+def refusal(path: FilePath, problems: Sequence[tuple[int, str]], outcome: str) -> ConfigError:
+    """One error for all the bad rows, with those that share a fault named together."""
+    rows_with: dict[str, list[int]] = {}
+    for number, problem in problems:
+        rows_with.setdefault(problem, []).append(number)
+    lines = [f"{path}: {outcome}"]
+    for problem, numbers in list(rows_with.items())[:_MOST_SHOWN]:
+        shown = ", ".join(f"row {number}" for number in numbers[:_MOST_SHOWN])
+        more = f" and {len(numbers) - _MOST_SHOWN:,} more" if numbers[_MOST_SHOWN:] else ""
+        lines.append(f"{shown}{more}: {problem}")
+    if hidden := sum(map(len, list(rows_with.values())[_MOST_SHOWN:])):
+        lines.append(f"{hidden:,} more rows have faults.")
+    return ConfigError("\n".join(lines))
