@@ -66,7 +66,7 @@ def compare(
     )
     save_document(candidate.store, comparison)
     return ComparisonEvaluationResult(
-        candidate=candidate.analyzed(policy),
+        candidate=candidate.analyzed(policy, comparing=True),
         baseline=baseline,
         comparison=comparison,
     )

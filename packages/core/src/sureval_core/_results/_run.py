@@ -145,7 +145,9 @@ class EvaluationResult(Viewable):
                 first.setdefault(case.scenario.id, case)
         return list(first.values())
 
-    def analyzed(self, policy: ReleasePolicy | None) -> "EvaluationResult":
+    def analyzed(
+        self, policy: ReleasePolicy | None, *, comparing: bool = False
+    ) -> "EvaluationResult":
         """The run under this policy and today's labels. The store keeps its first verdict."""
         analysis = _analysis.analyze_run(
             self.run.id,
@@ -154,6 +156,7 @@ class EvaluationResult(Viewable):
             policy,
             trust=trust_in(self.stored_suite, self.run.id, self.columns, policy),
             partial=self.is_partial,
+            comparing=comparing,
         )
         again = copy(self)
         again.run = self.run.model_copy(
