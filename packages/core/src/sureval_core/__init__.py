@@ -6,15 +6,21 @@ from sureval_protocols import lazy_exports
 
 if TYPE_CHECKING:
     from ._analysis import (
+        AnalysisPlan as AnalysisPlan,
+        Decidable as Decidable,
         DecisionRule as DecisionRule,
         EquivalenceRule as EquivalenceRule,
         IntervalThresholdRule as IntervalThresholdRule,
+        MetricEntry as MetricEntry,
         NonInferiorityRule as NonInferiorityRule,
         ObservedCountRule as ObservedCountRule,
+        PolicyFile as PolicyFile,
         ReleasePolicy as ReleasePolicy,
         SuperiorityRule as SuperiorityRule,
         load_policy as load_policy,
         loosenings as loosenings,
+        what_can_decide as what_can_decide,
+        worst_exit_code as worst_exit_code,
     )
     from ._assertions import GateWarning as GateWarning, assert_gate as assert_gate
     from ._engine._job import Job as Job, Options as Options, prepare_job as prepare_job
