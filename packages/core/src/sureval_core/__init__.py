@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         PolicyFile as PolicyFile,
         ReleasePolicy as ReleasePolicy,
         SuperiorityRule as SuperiorityRule,
+        judge_bars as judge_bars,
         load_policy as load_policy,
         loosenings as loosenings,
         what_can_decide as what_can_decide,

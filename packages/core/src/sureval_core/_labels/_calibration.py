@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit, logit
 
 from sureval_protocols import (
     CalibrationResult,
@@ -48,7 +47,8 @@ def calibrate_evaluator(
     compared.sort(key=lambda one: (digest(one.key.scenario_id), one.key.execution_id))
     said = np.array([one.metadata[_PROBABILITY] for one in compared], float)
     truth = np.array([one.pattern.passes / one.pattern.labels for one in compared])
-    odds = logit(said.clip(_EDGE, 1 - _EDGE))
+    held = said.clip(_EDGE, 1 - _EDGE)
+    odds = np.log(held / (1 - held))
     slope, intercept = (round(number, 4) for number in _fit(odds[:half], truth[:half]))
     if slope <= 0:
         raise ConfigError(
@@ -64,7 +64,7 @@ def calibrate_evaluator(
         fitted_execution_ids=tuple(one.key.execution_id for one in compared[:half]),
         n_held_out=len(compared) - half,
         held_out_brier_before=_brier(said[half:], truth[half:]),
-        held_out_brier_after=_brier(expit(slope * odds[half:] + intercept), truth[half:]),
+        held_out_brier_after=_brier(_sigmoid(slope * odds[half:] + intercept), truth[half:]),
     )
     with opened.transaction() as db:
         db.execute("INSERT INTO calibrations VALUES (?, ?)", (version.criterion, pack_record(fit)))
@@ -82,10 +82,10 @@ def _fit(odds: Floats, truth: Floats) -> list[float]:
     design, line = np.column_stack([odds, np.ones_like(odds)]), np.zeros(2)
 
     def loss(at: Floats) -> float:
-        return -float(target @ log_expit(design @ at) + (1 - target) @ log_expit(-design @ at))
+        return float(np.sum(np.logaddexp(0, design @ at) - target * (design @ at)))
 
     for _ in range(100):
-        fitted = expit(design @ line)
+        fitted = _sigmoid(design @ line)
         curvature = design.T * (fitted * (1 - fitted)) @ design
         step = np.linalg.pinv(curvature) @ design.T @ (target - fitted)
         while loss(line + step) > loss(line):
@@ -94,6 +94,10 @@ def _fit(odds: Floats, truth: Floats) -> list[float]:
         if abs(step).max() < 1e-9:
             break
     return [float(number) for number in line]
+
+
+def _sigmoid(odds: Floats) -> Floats:
+    return (1 + np.tanh(odds / 2)) / 2
 
 
 def _brier(said: Floats, truth: Floats) -> float:

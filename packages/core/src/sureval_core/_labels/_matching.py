@@ -22,7 +22,7 @@ from .._store._entries import decode_finding, decode_json
 from .._store._packing import unpack_record
 from ._agreement import Pattern, summarize
 from ._book import labelled_suites, person, stored_labels
-from ._outputs import OutputKey, Outputs, Slot
+from ._outputs import OutputKey, Outputs, Slot, require_verdicts
 
 
 class SuiteLabels:
@@ -73,11 +73,7 @@ def runs_by_suite(store: Store, criterion: str, version_id: str | None) -> Itera
 def compared_outputs(store: Store, version: EvaluatorVersion) -> tuple[SuiteLabels, list[Compared]]:
     """On the most recently run suite where a verdict of this version meets a label."""
     criterion = version.criterion
-    if version.value_type != "binary":
-        raise ConfigError(
-            f"{criterion!r} gives scores, and labels are pass or fail. Make it pass/fail, or set "
-            "`require_validated_evaluators: false`."
-        )
+    require_verdicts(version)
     fitted = _fitted_on(store, version)
     for runs in runs_by_suite(store, criterion, version.id):
         labels = SuiteLabels(store, runs[0].suite_digest, criterion)

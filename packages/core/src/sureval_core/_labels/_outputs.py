@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from sureval_protocols import CaseResult, ConfigError, did_you_mean
+from sureval_protocols import CaseResult, ConfigError, EvaluatorVersion, did_you_mean
 
 from .._observations import Executed
 from .._results._cases import read_cases
@@ -22,6 +22,14 @@ class OutputKey(NamedTuple):
     execution_id: str
 
 
+def require_verdicts(version: EvaluatorVersion) -> None:
+    if version.value_type != "binary":
+        raise ConfigError(
+            f"{version.criterion!r} gives a score, and labels are pass or fail. Make it pass/fail, "
+            "or let its scores decide with `require_validated_evaluators: false`."
+        )
+
+
 class Outputs:
     def __init__(self, result: EvaluationResult, criterion: str) -> None:
         self.result, self.criterion, self.run_id = result, criterion, result.run.id
@@ -33,13 +41,6 @@ class Outputs:
                 f" It has: {', '.join(self.seen.criteria)}."
             )
         self.column = self.seen.criteria[criterion]
-
-    def require_verdicts(self) -> None:
-        if self.column.version.value_type != "binary":
-            raise ConfigError(
-                f"{self.criterion!r} is a score, and labels are pass or fail. "
-                "Make it a pass/fail criterion."
-            )
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -22,7 +22,7 @@ from .._systems._earlier import EarlierRun
 from .._systems._system import Produce
 from ._agreement import rate_fields
 from ._draws import shuffled_pool
-from ._outputs import Outputs, Slot
+from ._outputs import Outputs, Slot, require_verdicts
 from ._registry import registry_entry, save_entry
 from ._rejudging import judge_again, stored_system
 from ._worksheet import check_sample
@@ -78,7 +78,7 @@ async def probe_evaluator(
     The result is stored with the evaluator's version and never affects a gate.
     """
     outputs = Outputs(result, criterion)
-    outputs.require_verdicts()
+    require_verdicts(outputs.column.version)
     check_sample(sample, seed)
     if field and probe != "padding":
         raise ConfigError("--field goes with `--probe padding`.")

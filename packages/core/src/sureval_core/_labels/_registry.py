@@ -43,6 +43,14 @@ def registry_entry(store: Store, version: EvaluatorVersion) -> RegistryEntry:
     )
 
 
+def check_not_retired(store: Store, version: EvaluatorVersion) -> None:
+    if registry_entry(store, version).status == EvaluatorStatus.RETIRED:
+        raise ConfigError(
+            f"{version.criterion!r} ({short_id(version)}) is retired, and that is final. "
+            "Change the evaluator to make a new version."
+        )
+
+
 def save_entry(store: Store, version: EvaluatorVersion, entry: RegistryEntry) -> None:
     with store.transaction() as db:
         db.execute(

@@ -13,7 +13,7 @@ from .._results._run import EvaluationResult
 from .._store._database import Store
 from .._systems._earlier import EarlierRun
 from ._matching import SuiteLabels, runs_by_suite
-from ._outputs import Outputs, Slot
+from ._outputs import Outputs, Slot, require_verdicts
 from ._validation import Assessment, assess
 
 
@@ -50,8 +50,10 @@ async def judge_again(
     return result
 
 
-def labelled_outputs(store: Store, criterion: str) -> list[tuple[EvaluationResult, list[Slot]]]:
+def labelled_outputs(store: Store, draft: Evaluator) -> list[tuple[EvaluationResult, list[Slot]]]:
     """The outputs with a measurement label, by a run that holds them, for the latest such suite."""
+    criterion = draft.criterion
+    require_verdicts(draft.version)
     for runs in runs_by_suite(store, criterion, None):
         waiting = set(SuiteLabels(store, runs[0].suite_digest, criterion).by_output)
         found = []

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sureval_protocols import (
     AgreementResult,
-    ConfigError,
     EvaluatorStatus,
     EvaluatorVersion,
     JudgeBars,
@@ -19,7 +18,7 @@ from .._store._database import Store, open_store
 from ._agreement import judge_trust
 from ._matching import measure_agreement
 from ._recording import checked_name
-from ._registry import find_evaluator, registry_entry, save_entry, short_id, with_status
+from ._registry import check_not_retired, find_evaluator, registry_entry, save_entry, with_status
 
 StoreLike = Store | str | os.PathLike[str] | None
 
@@ -48,14 +47,6 @@ def assess(store: Store, version: EvaluatorVersion, policy: ReleasePolicy | None
 
 def stored_version(store: Store, evaluator: EvaluatorVersion | str) -> EvaluatorVersion:
     return find_evaluator(store, evaluator) if isinstance(evaluator, str) else evaluator
-
-
-def check_not_retired(store: Store, version: EvaluatorVersion) -> None:
-    if registry_entry(store, version).status == EvaluatorStatus.RETIRED:
-        raise ConfigError(
-            f"{version.criterion!r} ({short_id(version)}) is retired, and that is final. "
-            "Change the evaluator to make a new version."
-        )
 
 
 def validate_evaluator(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +14,9 @@ from .._results._run import EvaluationResult
 from . import _draws
 from ._agreement import Pattern, judge_trust, summarize
 from ._book import Sample, stored_labels
-from ._outputs import Outputs, Slot
+from ._outputs import Outputs, Slot, require_verdicts
 from ._recording import record
-from ._registry import registry_entry
+from ._registry import check_not_retired, registry_entry
 
 _GUIDED_SIZES = (*range(30, 200, 10), *range(200, 1001, 50))
 
@@ -53,7 +52,6 @@ class Worksheet:
     def __len__(self) -> int:
         return len(self.slots)
 
-    @cached_property
     def remarks(self) -> list[str]:
         """What the person should know before spending time on these outputs."""
         outputs, sample, remarks = self.outputs, self.sample, []
@@ -137,7 +135,7 @@ def select_outputs(
 ) -> Worksheet:
     """A blind random sample, which measures the judge; or chosen cases and the judge's failures."""
     outputs = Outputs(result, criterion)
-    outputs.require_verdicts()
+    require_verdicts(outputs.column.version)
     if sample is not None:
         if cases or failures:
             raise ConfigError(
@@ -187,7 +185,8 @@ def guided_outputs(
     An unfinished sample is taken up again, and a finished one is enlarged.
     """
     outputs = Outputs(result, criterion)
-    outputs.require_verdicts()
+    require_verdicts(outputs.column.version)
+    check_not_retired(result.store, outputs.column.version)
     step = _size_for(_analysis.judge_bars(policy), policy.confidence_level if policy else 0.95)
     labelled = {
         stored.label.execution_id

@@ -1,0 +1,178 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+import sureval_core as core
+import sureval_protocols as protocols
+
+from .. import _label_options, _options
+from .._agreement_text import against_bars, figure, named, print_agreement, shown, some
+from .._output import say
+from .._workspace import Workspace
+
+if TYPE_CHECKING:
+    from sureval_protocols import Evaluator, ProbeKind
+
+
+@click.group("evaluators")
+def command() -> None:
+    """Measure judges against people, and set their status.
+
+    EVALUATOR is a unique start of a version's id, or a criterion that has one version.
+    """
+
+
+@command.command("list")
+@click.argument("criterion", required=False)
+@_options.config
+def list_(workspace: Workspace, criterion: str | None) -> None:
+    """Show each stored version: the most recently run of a criterion first."""
+    rows = [("criterion", "kind", "status", "id", "agreement")]
+    for version, entry in core.list_evaluators(workspace.store, criterion):
+        measured = shown(entry.agreement.display) if entry.agreement else "not measured"
+        if entry.agreement and entry.status == protocols.EvaluatorStatus.VALIDATED:
+            bars = core.judge_bars(workspace.policy(None))
+            if not core.Assessment(agreement=entry.agreement, bars=bars):
+                measured += "; below the bars"
+        rows.append(
+            (version.criterion, version.kind, entry.status, core.short_id(version), measured)
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)))
+
+
+@command.command()
+@click.argument("evaluator")
+@_options.config
+@_label_options.by
+@_label_options.reason
+@_options.policy
+def validate(
+    workspace: Workspace, evaluator: str, by: str, reason: str | None, policy_path: Path | None
+) -> None:
+    """Measure EVALUATOR against the labels, and let it decide if it clears the bars."""
+    policy, store = workspace.policy(policy_path), workspace.store
+    version = core.find_evaluator(store, evaluator)
+    found = core.validate_evaluator(version, by=by, reason=reason, policy=policy, store=store)
+    print_agreement(found)
+    if not found:
+        raise protocols.ConfigError(f"{named(version)} {against_bars(found)}")
+    say(f"{named(version)} is VALIDATED. Decide again with `sureval gate latest`.")
+
+
+@command.command("try")
+@click.argument("draft")
+@_options.config
+@_options.policy
+def try_(workspace: Workspace, draft: str, policy_path: Path | None) -> None:
+    """Have a draft judge the labelled outputs, and measure it.
+
+    DRAFT is a YAML file with one evaluator entry, or a criterion of the project. No system is
+    called and nothing is validated.
+    """
+    file, store, policy = Path(draft).resolve(), workspace.store, workspace.policy(policy_path)
+    project = workspace.project if workspace.has_project or not file.is_file() else None
+    if project and not file.is_file():
+        evaluator = _declared(project, draft)
+    else:
+        evaluator = _drafted(file, workspace.root)
+    labelled = core.labelled_outputs(store, evaluator)
+    suite = labelled[0][0].stored_suite
+    if project:
+        job = project.job(None, suite=suite)
+    else:
+        job = core.prepare_job(suite, [evaluator], None, workspace.root)
+    found = core.run_sync(core.try_evaluator(job, evaluator, labelled, policy))
+    print_agreement(found)
+    say(f"The draft {against_bars(found)} Nothing was validated.")
+
+
+def _declared(project: "core.Project", criterion: str) -> "Evaluator":
+    declared = {evaluator.criterion: evaluator for evaluator in project.evaluators}
+    if criterion not in declared:
+        raise protocols.ConfigError(
+            f"{criterion!r} is neither a file nor a criterion of the project."
+            f"{protocols.did_you_mean(criterion, declared)}"
+        )
+    return declared[criterion]
+
+
+def _drafted(file: Path, root: Path) -> "Evaluator":
+    entry = core.read_yaml(file)
+    try:
+        return core.build_evaluator(entry, root)
+    except protocols.ConfigError as error:
+        raise protocols.ConfigError(f"{file}: {error}") from error
+
+
+@command.command()
+@click.argument("run")
+@_options.config
+@_label_options.criterion
+@click.option("--probe", "kind", type=click.Choice(["repeat", "padding"]), required=True)
+@click.option("--field", help="The text to pad, such as `answer`.  [default: . (the output)]")
+@click.option("--sample", type=int, metavar="N", help="Ask about N cases.  [default: all]")
+@click.option("--seed", type=int, default=0, show_default=True)
+def probe(
+    workspace: Workspace,
+    run: str,
+    criterion: str,
+    kind: "ProbeKind",
+    field: str | None,
+    sample: int | None,
+    seed: int,
+) -> None:
+    """Count the verdicts that flip when asked again, or when neutral text is added."""
+    result = workspace.run(run)
+    job = workspace.project.job(None, suite=result.stored_suite)
+    found = core.run_sync(
+        core.probe_evaluator(job, result, criterion, kind, field=field, sample=sample, seed=seed)
+    )
+    say(f"{criterion}, {kind} probe, with a 95% interval")
+    figure("flip rate", shown(found.display))
+    figure("pass to fail", f"{found.pass_to_fail:,}")
+    figure("fail to pass", f"{found.fail_to_pass:,}")
+    if found.flipped:
+        figure("flipped", some(found.flipped))
+    say("A probe never affects a gate.")
+
+
+@command.command()
+@click.argument("evaluator")
+@_options.config
+def calibrate(workspace: Workspace, evaluator: str) -> None:
+    """Fit a probability judge's probabilities to the labels."""
+    fit = core.calibrate_evaluator(evaluator, store=workspace.store)
+    fitted = len(fit.fitted_execution_ids)
+    say(f"Brier score {fit.brier:.4f} on {fitted + fit.n_held_out:,} labelled outputs")
+    say("Reliability")
+    say("  probability  outputs  judge said  people passed")
+    for band in fit.reliability:
+        say(
+            f"  {band.lower:.1f} to {band.upper:.1f} {band.n_cases:>9,} "
+            f"{band.mean_probability:>11.1%} {band.pass_rate:>14.1%}"
+        )
+    before, after = fit.held_out_brier_before, fit.held_out_brier_after
+    say(
+        f"Fitted on {fitted:,}. On the other {fit.n_held_out:,}, the Brier score goes from "
+        f"{before:.4f} to {after:.4f}" + ("." if after < before else ", which is no gain.")
+    )
+    say("To use it, add this to the evaluator. That makes a new version, to be validated:")
+    say(
+        f"  calibration: {{slope: {fit.slope:.4f}, intercept: {fit.intercept:.4f}, "
+        f'from_version: "{fit.from_version}"}}'
+    )
+
+
+@command.command()
+@click.argument("evaluator")
+@_options.config
+@_label_options.by
+@_label_options.reason
+def retire(workspace: Workspace, evaluator: str, by: str, reason: str | None) -> None:
+    """Stop EVALUATOR from ever deciding again."""
+    version = core.find_evaluator(workspace.store, evaluator)
+    core.retire_evaluator(version, by=by, reason=reason, store=workspace.store)
+    say(f"{named(version)} is RETIRED. Rules that read it now need manual review.")

@@ -1,0 +1,37 @@
+"""Options of the commands that work with labels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _named(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    if name is not None and not name.strip():
+        raise click.BadParameter("it is blank. Give the name of the person.")
+    return name
+
+
+def _ids(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    return [part.strip() for text in given for part in text.split(",") if part.strip()]
+
+
+criterion = click.option("--criterion", required=True, help="The pass/fail criterion.")
+by = click.option("--by", required=True, metavar="NAME", callback=_named, help="Who you are.")
+reason = click.option("--reason", help="Why, for the evaluator's history.")
+
+
+def selection(command: F) -> F:
+    """Which outputs to label: the keywords of `select_outputs`."""
+    for option in (
+        click.option("--failures", is_flag=True, help="Review the cases that the judge failed."),
+        click.option(
+            "--cases", multiple=True, metavar="A,B", callback=_ids, help="Review these cases."
+        ),
+        click.option("--seed", type=int, help="Another draw. It cannot correct the run's rate."),
+        click.option("--sample", type=int, metavar="N", help="A blind random sample of N cases."),
+    ):
+        command = option(command)
+    return command
