@@ -19,7 +19,7 @@ from .estimate.evidence import Evidence
 from .estimate.reading import read_sample
 from .estimate.records import metric_result
 from .estimate.sample import Sample
-from .estimate.slices import discoveries, p_values_against_rest
+from .estimate.slices import discoveries, for_exploring, p_values_against_rest
 from .policy.plan import AnalysisPlan
 from .policy.release import ReleasePolicy
 from .preflight import check_rules
@@ -107,13 +107,13 @@ def _slice_results(
     ruled: Mapping[tuple[str, str], stats.Interval],
     run_id: str,
 ) -> list[MetricResult]:
-    results, p_values = [], []
+    results, p_values, coarse = [], [], for_exploring(metric, sample)
     for name, values in source.slicing.slices.items():
         codes = source.slicing.codes(name)
         against_rest = p_values_against_rest(metric, sample, codes, len(values.names))
         for scope, code, rows in source.slicing.members(name):
             if rows.size:
-                evidence = source.evidence(metric, sample, scope, rows)
+                evidence = source.evidence(metric, coarse, scope, rows)
                 gated = ruled.get((metric.id, scope))
                 p_value = None if evidence.withheld else against_rest[code]
                 found = gated or evidence.interval()

@@ -15,7 +15,7 @@ from ..estimate.evidence import Evidence
 from ..estimate.intervals import scores_of
 from ..estimate.records import estimate_fields
 from ..estimate.sample import CRASHED, EXCLUDED, Sample, count
-from ..estimate.slices import discoveries
+from ..estimate.slices import discoveries, for_exploring
 from ..policy.release import ReleasePolicy
 from ..policy.rules import GLOBAL
 from .changes import changed_cases
@@ -118,16 +118,16 @@ def _slice_differences(
     if not source.slicing.slices or not (explore or set(ruled) - {GLOBAL}):
         return []
     testable = metric.is_mean and metric.range is not None and not pairs.arms
-    outcomes = pairs
+    outcomes = coarse = for_exploring(metric, pairs)
     if testable and (pairs.state == CRASHED).any():
         outcomes = difference_sample(metric, *source.arms(metric, crashes_fail=True))
     differences, p_values = [], []
     for name in source.slicing.slices:
         for scope, _, rows in source.slicing.members(name):
             if rows.size and (explore or scope in ruled):
-                evidence = source.evidence(metric, pairs, scope, rows)
+                evidence = source.evidence(metric, pairs if scope in ruled else coarse, scope, rows)
                 differences.append(_difference(evidence, exploratory=scope not in ruled))
-                if outcomes is not pairs:
+                if outcomes is not coarse:
                     evidence = source.evidence(metric, outcomes, scope, rows)
                 p_values.append(_p_worse(evidence) if testable else None)
     alpha = (1 - source.design.level) / 2

@@ -71,9 +71,16 @@ class Pairing:
 
     def arms(self, metric: Metric, *, crashes_fail: bool = False) -> tuple[Sample, Sample]:
         """Each run's own values for these cases."""
+        aligned = self.in_candidate is self.in_baseline
         unpartnered, lacking = self.in_baseline == ABSENT, self.in_candidate == ABSENT
-        ours = read_sample(self.candidate, metric, self.in_candidate, crashes_fail=crashes_fail)
-        theirs = read_sample(self.baseline, metric, self.in_baseline, crashes_fail=crashes_fail)
+        ours, theirs = (
+            # Runs of one suite file, analysed whole, are read in place.
+            read_sample(run, metric, slice(None) if aligned else rows, crashes_fail=crashes_fail)
+            for run, rows in (
+                (self.candidate, self.in_candidate),
+                (self.baseline, self.in_baseline),
+            )
+        )
         if lacking.any():
             least, most = metric.range or (np.nan, np.nan)
             ours = replace(

@@ -125,10 +125,7 @@ def _for_overlap(check: IntervalCheck, ruling: Ruling) -> Line:
     elif check.tables:
         more, labels = sizing.more_cases_and_labels(check)
     else:
-        level = evidence.design.level
-        more = sizing.more_cases(
-            check, 1 - ruling.adjusted_level if ruling.adjusted_level else level
-        )
+        more = sizing.more_cases(check, ruling.stricter_level or evidence.design.level)
     if more:
         more = math.ceil(more * evidence.n_total / evidence.n_eligible)
     if labels:
@@ -142,7 +139,9 @@ def _for_overlap(check: IntervalCheck, ruling: Ruling) -> Line:
         return f"About {_cases(evidence, more)} would settle it, if results hold.", more
     if evidence.n_missing:
         return _fix_missing(evidence), None
-    return "The estimate sits on the limit, so no number of cases would settle it.", None
+    perfect = metric.binary and check.claim.minimum == 1
+    hint = " For no failure in this suite, use `max_failures: 0`." * perfect
+    return f"The estimate sits on the limit, so no number of cases would settle it.{hint}", None
 
 
 def _cases(evidence: Evidence, more: int) -> str:

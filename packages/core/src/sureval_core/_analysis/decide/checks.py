@@ -41,6 +41,12 @@ class Ruling:
     family_position: int | None = None
     adjusted_level: float | None = None
 
+    @property
+    def stricter_level(self) -> float | None:
+        """The confidence that a family asked of this rule's FAIL, if it came to that."""
+        failing = self.state == FAIL or WITHHELD in self.reasons
+        return 1 - self.adjusted_level if self.adjusted_level and failing else None
+
 
 def _held(state: DecisionState, tests: dict[str, bool]) -> Ruling | None:
     reasons = tuple(reason for reason, applies in tests.items() if applies)

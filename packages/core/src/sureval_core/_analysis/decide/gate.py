@@ -137,10 +137,10 @@ def _decision(
 def _decided_bounds(check: IntervalCheck, ruling: Ruling) -> dict[str, Any]:
     """The bounds that decided, where they need not be the ones shown for the metric."""
     evidence, spending = check.evidence, check.spending
-    stricter = ruling.adjusted_level if ruling.state != PASS else None
+    stricter = ruling.stricter_level
     if not (spending or check.tables or ruling.look or stricter):
         return {}
-    found = spending.interval if spending else check.bounds(stricter and 1 - stricter, ruling.look)
+    found = spending.interval if spending else check.bounds(stricter, ruling.look)
     lower, upper = found.lower, found.upper
     shown = show_interval((spending or check).evidence.metric, lower, upper)
     if spending and evidence.metric.quantile:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,12 @@ import sureval_stats as stats
 from ..._observations import Categories
 from ..policy.rules import EVERY_VALUE, GLOBAL, slice_scope, split_scope
 from .catalog import Metric
+from .intervals import open_sides
 from .sample import OBSERVED, Floats, Positions, Rows, Sample
 
 FALSE_DISCOVERY_RATE = 0.10
+_GRID = 24
+_PEEK = 1000
 
 
 class Slicing:
@@ -42,6 +46,28 @@ class Slicing:
         members = self.members(name) if name in self.slices else ()
         found = [(s, rows) for s, _, rows in members if value == EVERY_VALUE or s == scope]
         return [*found] or [(scope, slice(0))]
+
+
+def for_exploring(metric: Metric, sample: Sample) -> Sample:
+    """The sample with finely spread scores rounded at random to a coarse grid.
+
+    Rounding up with a chance equal to the remainder keeps every mean, so intervals still hold.
+    They take a fraction of the time, which counts over hundreds of slices that gate nothing.
+    """
+    if not (metric.is_mean and metric.range) or sample.groups is not None:
+        return sample
+    if np.unique(sample.value[:_PEEK]).size <= 4 * _GRID or any(open_sides(sample)):
+        return sample
+    even = np.linspace(sample.low.min(), sample.high.max(), _GRID)
+    knots = np.union1d(even, np.quantile(sample.low[:_PEEK], np.linspace(0, 1, _GRID)))
+    chance = np.random.default_rng(0).random(sample.size)
+
+    def rounded(values: Floats) -> Floats:
+        places = np.interp(values, knots, np.arange(knots.size)) + chance
+        return knots.take(places.astype(np.intp), mode="clip")
+
+    low = rounded(sample.low)
+    return replace(sample, low=low, high=low if sample.high is sample.low else rounded(sample.high))
 
 
 def p_values_against_rest(
