@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.views import FLOOR, case, flowing, one_language_falls, printed, rows
+from support.views import FLOOR, NO_WORSE, case, flowing, one_language_falls, printed, rows
 from sureval_core.evaluators import evaluator
 from sureval_protocols import LabelCorrection, RunStopped, load_plugin
 from sureval_reporting.views import print_gate
@@ -48,7 +48,7 @@ def test_a_slice_that_got_worse_is_named(runner, view):
     assert "correct on language=de: 100.0% → 37.5%" in view(runner.compare(one_language_falls()))
 
 
-def test_a_stopped_run_says_why_and_how_much_was_scored(runner, view):
+def test_a_stopped_run_says_why_and_how_much_was_scored(runner, view, request):
     @evaluator(criterion="correct")
     async def judge(case):
         if case.scenario.id != "c0":
@@ -59,7 +59,16 @@ def test_a_stopped_run_says_why_and_how_much_was_scored(runner, view):
         runner.run(rows(4), FLOOR, evaluators=[judge], concurrency={"system": 1, "judge": 1})
     text = view(runner.latest())
     assert "1 of 4 cases scored" in text
-    assert str(stop.value) in text
+    # The two views that get published keep an error's words to themselves.
+    is_published = request.node.callspec.params["view"] in ("markdown", "html")
+    assert (str(stop.value) in text) != is_published
+    assert "Stopped" in text
+
+
+def test_a_comparison_says_once_that_a_case_errored(runner, view):
+    text = view(runner.compare(rows(99, errors=1), NO_WORSE, FLOOR))
+    assert text.count("errored") == 1
+    assert "need a baseline" not in text
 
 
 @pytest.mark.parametrize("name", ["terminal", "markdown", "html"])

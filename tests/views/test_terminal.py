@@ -39,6 +39,18 @@ def test_a_report_opens_with_the_verdict_and_ends_with_a_command(
     assert max(map(len, lines)) <= 80
 
 
+def test_a_failed_rule_that_does_not_block_is_still_the_headline(runner):
+    result = runner.run(rows(1, 9), FLOOR, policy={"block_on": ["MANUAL_REVIEW"]})
+    assert verdict_of(result).sentence == (
+        "Allowed: the policy does not block, although correct is 10.0%, below the minimum of 80.0%."
+    )
+
+
+def test_a_case_with_only_a_score_has_not_passed(runner):
+    result = runner.run(rows(0, 1), evaluators=[TokenF1(criterion="overlap")])
+    assert printed(print_case, result, "c0").startswith("Case c0  scored")
+
+
 def test_without_a_policy_nothing_is_gated(runner):
     text = printed(print_report, runner.run(rows(2)))
     assert text.startswith("Nothing was gated: correct is 100.0% [15.8%, 100.0%].")

@@ -43,7 +43,7 @@ def slice_groups(figures: Figures) -> list[SliceGroup]:
 
 def _line(figures: Figures, estimate: Estimate, axis: Axis, guides: list[Guide]) -> Line:
     drawn, name, badge = _drawn(figures, estimate), slice_name(estimate.scope), slice_mark(estimate)
-    tone = "bad" if figures.sides else "warn"
+    tone = "bad" if figures.sides else "quiet"
     value = estimate_text(estimate)
     detail = estimate.display.interval if estimate.interval else "no interval"
     if figures.sides and isinstance(estimate, Difference):

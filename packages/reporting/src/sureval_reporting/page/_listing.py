@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from markupsafe import Markup
 from msgspec import Struct, json
 
-from sureval_reporting._text import counted
 from sureval_reporting.views._case_view import CaseView
 from sureval_reporting.views._content import Content
 
@@ -86,7 +85,7 @@ class Listing:
             )
         if self._brief:
             lines.append(
-                f"To keep the page small, the last {counted(self._brief, 'case')} listed "
+                f"To keep the page small, the last {self._brief:,} of the listed cases "
                 "have their verdicts but no text."
             )
         return lines

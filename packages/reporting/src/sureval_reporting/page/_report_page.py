@@ -24,9 +24,9 @@ def report_page(report: EvaluationReport, include_content: bool, limits: Limits)
     runs: list[ReportCase | ReportCaseFailure] = [*report.failures, *report.cases]
     counts = Counter(map(_status, runs))
     listing = Listing(len(runs), include_content, limits)
-    for run in sorted(runs, key=lambda run: _status(run) == "passed")[: limits.cases]:
+    for run in sorted(runs, key=lambda run: _status(run) in ("passed", "scored"))[: limits.cases]:
         listing.add(Entry(_view(run, listing.content)))
-    content, failing = Content(include_content, 2000), len(runs) - counts["passed"]
+    content, failing = Content(include_content, 2000), counts["failed"] + counts["error"]
     facts = {"Metadata": content(report.experiment_metadata), "Trace": report.trace_id}
     return Page(
         title=report.name,
@@ -63,7 +63,9 @@ def _status(run: ReportCase | ReportCaseFailure) -> Status:
         return "error"
     if not all(result.value for result in run.assertions.values()):
         return "failed"
-    return "error" if run.evaluator_failures else "passed"
+    if run.evaluator_failures:
+        return "error"
+    return "passed" if run.assertions else "scored"
 
 
 def _view(run: ReportCase | ReportCaseFailure, content: Content) -> CaseView:

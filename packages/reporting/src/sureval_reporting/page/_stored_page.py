@@ -29,7 +29,7 @@ def stored_page(subject: Subject, include_content: bool, limits: Limits) -> Page
     listing = list_cases(subject, include_content, limits)
     if isinstance(subject, StoredDiagnosis):
         return _diagnosis_page(subject, listing)
-    stored, verdict = run_of(subject), verdict_of(subject)
+    stored, verdict = run_of(subject), verdict_of(subject, error_text=include_content)
     run, figures, rules = stored.run, Figures(subject), rules_of(subject)
     charts = [chart_of(analysis, include_content) for analysis in analyses_of(run)]
     is_this_page = include_content and verdict.next_step.command.startswith("sureval view ")

@@ -12,7 +12,8 @@ from sureval_reporting.render_numbers import default_render_number
 from ._content import Content
 from ._traces import Conversation, Ranked, Timeline, conversation_of, ranking_of, timeline_of
 
-Status = Literal["passed", "failed", "error", "not run", "not needed"]
+Status = Literal["passed", "scored", "failed", "error", "not run", "not needed"]
+"""`scored` is a case with an output but no pass/fail verdict."""
 
 
 class Check(Struct, array_like=True, omit_defaults=True):
@@ -93,7 +94,7 @@ def _status(case: CaseResult, checks: list[Check]) -> Status:
         return "failed"
     if "error" in states:
         return "error"
-    return "passed"
+    return "passed" if "pass" in states else "scored"
 
 
 def _check(judgment: Judgment, content: Content) -> Check:

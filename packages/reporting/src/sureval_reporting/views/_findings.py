@@ -16,8 +16,8 @@ _LABELS = {
         "the token budget dropped the relevant passage",
     ),
     FailureLabel.GENERATION_FAILURE: ("Generation", "the answer is wrong even with gold context"),
-    FailureLabel.STEP_UNNECESSARY: ("Not needed", "the agent succeeds without the step"),
-    FailureLabel.STEP_NEEDED: ("Needed", "the agent fails without the step"),
+    FailureLabel.STEP_UNNECESSARY: ("Step not needed", "the agent succeeds without the step"),
+    FailureLabel.STEP_NEEDED: ("Step needed", "the agent fails without the step"),
     FailureLabel.UNRESOLVED: ("Unresolved", "the experiment gave no evidence"),
 }
 _CHANGES = {

@@ -45,7 +45,7 @@ def to_markdown(
 def _summary(
     subject: Decided, looser: Sequence[str], content: Content, limit: int
 ) -> Iterator[str]:
-    verdict = verdict_of(subject)
+    verdict = verdict_of(subject, error_text=content.shown)
     yield f"### {_ICONS.get(verdict.action or '', 'ℹ️')} {prose(verdict.sentence)}"
     if verdict.worse_slices:
         yield "**Slices that got worse**"

@@ -32,8 +32,8 @@ _CAUSES = {
     "difference_above_zero": "{what} {moved}, a real improvement",
     "difference_below_zero": "{what} {moved}, which is no improvement",
     "interval_overlaps_zero": "{what} changed by {value}, but the interval {interval} spans zero",
-    "lower_bound_above_margin": "{what} {moved}, no worse than the {bar} allowed",
-    "upper_bound_below_margin": "{what} {moved}, worse than the {bar} allowed",
+    "lower_bound_above_margin": "{what} {moved}, no worse than the rule allows",
+    "upper_bound_below_margin": "{what} {moved}, a bigger loss than the rule allows",
     "interval_overlaps_margin": (
         "{what} changed by {value}, and the interval {interval} still spans the margin of {bar}"
     ),

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from sureval_protocols import (
     Completeness,
     DecisionState,
+    GateResult,
     ReleaseAction,
+    Run,
+    RunStatus,
     StoredComparison,
     StoredRun,
 )
@@ -57,8 +60,11 @@ class Verdict:
         return f"Gate: {self.action or 'none'} (exit {self.exit_code})"
 
 
-def verdict_of(subject: Decided) -> Verdict:
-    """What the stored gates say. For a comparison, the stricter of its own and the candidate's."""
+def verdict_of(subject: Decided, *, error_text: bool = True) -> Verdict:
+    """What the stored gates say. For a comparison, the stricter of its own and the candidate's.
+
+    The error that stopped a run can quote a case; `error_text=False` leaves its words out.
+    """
     gates = gates_of(subject)
     rules = sorted(rules_of(subject), key=lambda rule: rule.severity)
     runs = _runs(subject)
@@ -66,15 +72,8 @@ def verdict_of(subject: Decided) -> Verdict:
     action = min((gate.release_action for gate in gates), key=ACTIONS.index, default=None)
     exit_codes = [gate.exit_code for gate in gates] or [5 if partial else 0]
     stops = [_stop(name, stored) for name, stored in partial.items()]
-    notes = [
-        f"Stopped: {stored.run.stop_reason}" for stored in runs.values() if stored.run.stop_reason
-    ]
-    for gate in gates:
-        # The candidate's own gate repeats what the comparison's says of the candidate.
-        said = {note.replace("candidate ", "") for note in notes}
-        notes += [note for note in gate.notes if note not in said]
-    if not any(gate.notes for gate in gates):
-        notes += _errors(runs)
+    notes = [note for stored in runs.values() if (note := _stop_reason(stored.run, error_text))]
+    notes += _gate_notes(gates) or _errors(runs)
     return Verdict(
         action=action,
         exit_code=min(exit_codes, key=_EXIT_PRIORITY.index),
@@ -107,6 +106,21 @@ def _stop(name: str, stored: StoredRun) -> str:
     )
 
 
+def _stop_reason(run: Run, error_text: bool) -> str | None:
+    if run.stop_reason and run.status == RunStatus.RUN_ERROR and not error_text:
+        return "Stopped by an error, whose text is left out here."
+    return run.stop_reason and f"Stopped: {run.stop_reason}"
+
+
+def _gate_notes(gates: list[GateResult]) -> list[str]:
+    if len(gates) < 2:
+        return [note for gate in gates for note in gate.notes]
+    # The candidate's gate repeats its errors, and does not know that it now has a baseline.
+    own, candidates = (gate.notes for gate in gates)
+    said = {note.replace("candidate ", "") for note in own}
+    return [*own, *(n for n in candidates if n not in said and "need a baseline" not in n)]
+
+
 def _errors(runs: dict[str, StoredRun]) -> list[str]:
     return [
         f"The {name} has {counted(count, noun)}."
@@ -121,6 +135,8 @@ def _errors(runs: dict[str, StoredRun]) -> list[str]:
 
 def _cause(subject: Decided, rules: list[Rule], stops: list[str]) -> str:
     unmet = [rule for rule in rules if not rule.passed]
+    if unmet and not stops and unmet[0].decision.release_action == ReleaseAction.ALLOW:
+        return f"the policy does not block, although {unmet[0].cause}{_others(len(unmet) - 1)}"
     if unmet and unmet[0].decision.state == DecisionState.FAIL:
         return ", and ".join([unmet[0].cause, *stops]) + _others(len(unmet) - 1)
     if stops:
