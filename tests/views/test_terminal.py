@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from support.views import FLOOR, HOSTILE, NO_WORSE, case, flowing, one_language_falls, printed, rows
+from sureval_core import Evidence, blocked_as_stale
 from sureval_core.evaluators import ExactMatch, TokenF1
 from sureval_protocols import ConfigError
 from sureval_reporting.views import (
@@ -44,6 +45,13 @@ def test_a_failed_rule_that_does_not_block_is_still_the_headline(runner):
     assert verdict_of(result).sentence == (
         "Allowed: the policy does not block, although correct is 10.0%, below the minimum of 80.0%."
     )
+
+
+def test_stale_evidence_is_the_cause_even_if_every_rule_passed(runner):
+    stale = blocked_as_stale(runner.run(rows(30), FLOOR), Evidence("stale", "app.py changed"))
+    verdict = verdict_of(stale)
+    assert verdict.sentence == "Blocked: the project has changed since this run."
+    assert (verdict.exit_code, verdict.next_step.command) == (5, "sureval run")
 
 
 def test_a_case_with_only_a_score_has_not_passed(runner):

@@ -71,22 +71,26 @@ def verdict_of(subject: Decided, *, error_text: bool = True) -> Verdict:
     partial = {n: s for n, s in runs.items() if s.run.completeness == Completeness.PARTIAL}
     action = min((gate.release_action for gate in gates), key=ACTIONS.index, default=None)
     exit_codes = [gate.exit_code for gate in gates] or [5 if partial else 0]
+    reasons = tuple(dict.fromkeys(reason for gate in gates for reason in gate.reasons))
     stops = [_stop(name, stored) for name, stored in partial.items()]
+    if "stale_evidence" in reasons:
+        stops.append("the project has changed since this run")
+        next_step = NextStep.of("Evaluate the project as it is now", "run")
+    elif partial:
+        next_step = NextStep.of("Resume; finished cases are not called again", "run")
+    else:
+        next_step = _next_step(subject, rules)
     notes = [note for stored in runs.values() if (note := _stop_reason(stored.run, error_text))]
     notes += _gate_notes(gates) or _errors(runs)
     return Verdict(
         action=action,
         exit_code=min(exit_codes, key=_EXIT_PRIORITY.index),
-        reasons=tuple(dict.fromkeys(reason for gate in gates for reason in gate.reasons)),
+        reasons=reasons,
         opening="Incomplete" if partial and not gates else _OPENINGS[action],
         cause=_cause(subject, rules, stops),
         worse_slices=_worse_slices(subject) if isinstance(subject, StoredComparison) else (),
         notes=tuple(dict.fromkeys(notes)),
-        next_step=(
-            NextStep.of("Resume; finished cases are not called again", "run")
-            if partial
-            else _next_step(subject, rules)
-        ),
+        next_step=next_step,
     )
 
 
