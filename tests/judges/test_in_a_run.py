@@ -1,5 +1,9 @@
 """Judges in whole runs: the cache, stopping and resuming, budgets and credentials."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from support.judging import QUICK_RETRIES, rubric_judge
@@ -175,3 +179,31 @@ def test_a_budget_in_usd_needs_the_price_of_both_stages_of_a_cascade():
             run(cascade, budget={"usd": 1}, pricing=PRICES)
         prices = [*PRICES, PRICES[0] | {"model": "large"}]
         assert run(cascade, budget={"usd": 1}, pricing=prices).metrics[0].estimate == 1
+
+
+def test_judges_from_a_project_file_find_their_rubrics_beside_it(home):
+    (home / "rubric.md").write_text("Be strict.")
+    (home / "cases.jsonl").write_text('{"id": "a", "input": "text"}\n')
+    (home / "app.py").write_text("def answer(text):\n    return text\n")
+    (home / "elsewhere").mkdir()
+    unsure = chat("B", top_logprobs={"B": -0.7, "A": -0.7})
+    with StubJudge(True, unsure, True) as server:
+        address = f"provider: openai_compatible, model: stub, base_url: '{server.url}'"
+        (home / "sureval.yaml").write_text(f"""
+project: judged
+dataset: cases.jsonl
+system: {{name: app, callable: "app:answer"}}
+evaluators:
+  - {{type: rubric_judge, criterion: plain, rubric_file: rubric.md, {address}}}
+  - type: cascade
+    criterion: staged
+    escalate_between: [0.2, 0.8]
+    first: {{type: probability_judge, {address}, question: Good, min_probability: 0.5,
+            form: score, levels: {{1: null, 2: null}}, pass_at_least: 2}}
+    then: {{type: rubric_judge, rubric_file: rubric.md, {address}}}
+""")
+        program = Path(sys.executable).with_name("sureval")
+        done = subprocess.run([program, "run"], cwd=home / "elsewhere", capture_output=True)
+    assert done.returncode == 0, done.stderr
+    rubrics = [request.sections.get("Rubric") for request in server.requests]
+    assert rubrics == ["Be strict.", None, "Be strict."]

@@ -20,7 +20,6 @@ class Transport:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             headers={"User-Agent": "sureval", "Content-Type": "application/json"},
-            middlewares=(_only_once,),
         )
 
     async def exchange(
@@ -28,7 +27,13 @@ class Transport:
     ) -> Reply:
         try:
             async with self._session.request(
-                method, url, data=body, headers=headers, proxy=self._proxy, allow_redirects=False
+                method,
+                url,
+                data=body,
+                headers=headers,
+                proxy=self._proxy,
+                allow_redirects=False,
+                middlewares=() if method == "POST" else (_only_once,),
             ) as response:
                 return Reply(response.status, response.headers, await _read(response, url))
         except aiohttp.ClientError as error:

@@ -14,7 +14,7 @@ _CAUTION = (
 )
 _LINE_BREAK = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _UNESCAPED_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
-_one_line = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+_one_line = json.JSONEncoder(ensure_ascii=False, sort_keys=True, check_circular=False).encode
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,8 @@ class Session:
                 raise lane.stopped
             self._context.meter.begin_call()
             try:
+                if self._timeout_s is None:
+                    return await attempt()
                 async with asyncio.timeout(self._timeout_s):
                     return await attempt()
             except TimeoutError:
