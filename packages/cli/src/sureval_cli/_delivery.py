@@ -20,6 +20,7 @@ class Delivery:
     summary: str | None = None
     junit: Path | None = None
     base_policy: Path | None = None
+    html: Path | None = None
 
     def __post_init__(self) -> None:
         if self.as_json and (self.summary or self.base_policy):
@@ -44,6 +45,8 @@ class Delivery:
         if self.junit:
             self.junit.parent.mkdir(parents=True, exist_ok=True)
             self.junit.write_text(views.to_junit(result), encoding="utf-8")
+        if self.html:
+            result.to_html(self.html)
         if self.summary:
             _output.write(views.to_markdown(result, looser=looser))
         elif self.as_json and json:

@@ -46,3 +46,16 @@ def finish(work: Awaitable[T], show_partial: Callable[["core.EvaluationResult"],
         if partial:
             show_partial(partial[-1])
         raise
+
+
+@contextmanager
+def needing(distribution: str) -> Iterator[None]:
+    """Around the import of a package that the command works without."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if error.name != distribution.replace("-", "_"):
+            raise
+        raise protocols.ConfigError(
+            f"This command needs the package {distribution}. Install it and run again."
+        ) from None

@@ -3,13 +3,9 @@
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import sureval_core as core
 import sureval_protocols as protocols
-
-if TYPE_CHECKING:
-    from sureval_reporting.views import Subject
 
 
 class Workspace:
@@ -71,8 +67,14 @@ class Workspace:
             return core.load_run(folder, store=self.store_path)
         return core.load_run(name, store=self.store)
 
-    def subject(self, name: str) -> "Subject":
+    def subject(self, name: str) -> "core.Stored":
         """A run, a bundle, a comparison or a diagnosis."""
         if (self._started_in / name / "run.json").is_file() or os.sep in name:
             return self.run(name)
         return core.load_result(name, store=self.store)
+
+
+def file_name(subject: "core.Stored") -> str:
+    from sureval_reporting.views import short_id
+
+    return short_id(subject).replace(":", "-")

@@ -69,14 +69,44 @@ if TYPE_CHECKING:
         guided_outputs as guided_outputs,
         select_outputs as select_outputs,
     )
-    from ._project._evaluators import build_evaluator as build_evaluator
+    from ._project._columns import ColumnChoice as ColumnChoice, choose_columns as choose_columns
+    from ._project._evaluators import (
+        build_evaluator as build_evaluator,
+        load_pairwise_judge as load_pairwise_judge,
+    )
+    from ._project._evidence import (
+        Evidence as Evidence,
+        blocked_as_stale as blocked_as_stale,
+        evidence_of as evidence_of,
+    )
+    from ._project._export import export_comparison as export_comparison
     from ._project._imports import import_object as import_object
-    from ._project._json import comparison_event as comparison_event, run_json as run_json
+    from ._project._json import (
+        comparison_event as comparison_event,
+        run_json as run_json,
+        subject_json as subject_json,
+    )
+    from ._project._planning import (
+        Undecided as Undecided,
+        estimate_run as estimate_run,
+        plan_suite as plan_suite,
+        undecided_rules as undecided_rules,
+    )
+    from ._project._preference import Preference as Preference, judge_preference as judge_preference
+    from ._project._preflight import Preflight as Preflight, check_project as check_project
     from ._project._project import (
         Project as Project,
         default_policy as default_policy,
         load_project as load_project,
     )
+    from ._project._schemas import policy_schema as policy_schema, project_schema as project_schema
+    from ._project._spending import (
+        Quote as Quote,
+        UsageTotals as UsageTotals,
+        total_usage as total_usage,
+        usage_by_month as usage_by_month,
+    )
+    from ._project._today import Stored as Stored, as_of_today as as_of_today
     from ._results._comparison import (
         ComparisonEvaluationResult as ComparisonEvaluationResult,
         DiagnosisResult as DiagnosisResult,

@@ -4,7 +4,7 @@ import click
 
 import sureval_core as core
 
-from .. import _options, _output
+from .. import _options, _output, _screens
 from .._delivery import Delivery
 from .._running import finish, listening
 from .._workspace import Workspace
@@ -16,9 +16,11 @@ from .._workspace import Workspace
 @click.option("--baseline", metavar="RUN|BUNDLE", help="Also compare with this stored run.")
 @click.option("--early-stop", is_flag=True, help="Stop as soon as every rule is decided.")
 @click.option("--fresh", is_flag=True, help="Call the system again for every case.")
+@click.option("--estimate", is_flag=True, help="Quote the cost and time, and run nothing.")
 @_options.as_json
 @_options.summary
 @_options.junit
+@click.option("--html", type=_options.NEW_FILE, help="Also write the page, without case content.")
 @_options.base_policy
 def command(
     workspace: Workspace,
@@ -26,9 +28,11 @@ def command(
     baseline: str | None,
     early_stop: bool,
     fresh: bool,
+    estimate: bool,
     as_json: bool,
     summary: str | None,
     junit: Path | None,
+    html: Path | None,
     base_policy: Path | None,
 ) -> int:
     """Run the system on every case, score it and exit on the gate.
@@ -36,8 +40,14 @@ def command(
     Outputs are reused while the system is unchanged, so an unfinished run resumes.
     With --json, stdout has one event per line and the report goes to stderr.
     """
-    delivery = Delivery(as_json=as_json, summary=summary, junit=junit, base_policy=base_policy)
+    delivery = Delivery(
+        as_json=as_json, summary=summary, junit=junit, base_policy=base_policy, html=html
+    )
     project = workspace.project
+    if estimate:
+        quote = core.estimate_run(project)
+        _output.write_json(quote) if as_json else _screens.print_estimate(quote)
+        return 0
     policy = workspace.required_policy(policy_path) if early_stop else workspace.policy(policy_path)
     if policy and early_stop:
         policy = policy.model_copy(update={"early_stopping": True})

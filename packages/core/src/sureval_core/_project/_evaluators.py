@@ -9,6 +9,7 @@ from typing import Any
 from sureval_protocols import ConfigError, Evaluator, did_you_mean, load_plugin, plugin_names
 
 from .._custom import CustomEvaluator
+from .._files import read_yaml
 from ._imports import import_object
 
 CUSTOM = "custom"
@@ -89,3 +90,12 @@ def _custom(keys: dict[str, Any], root: Path) -> Any:
             )
         return target
     return CustomEvaluator(target, **{"criterion": reference.rpartition(":")[2]} | keys)
+
+
+def load_pairwise_judge(kind: Any, path: Path) -> Any:
+    """An instance of the judge class `kind`, from a file of its keys."""
+    keys = with_file_paths(read_yaml(path), kind, path.parent)
+    try:
+        return kind(**keys)
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None

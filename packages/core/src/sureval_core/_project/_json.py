@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from .._results._comparison import ComparisonEvaluationResult
+from sureval_protocols import ConfigError
+
+from .._results._comparison import ComparisonEvaluationResult, DiagnosisResult
 from .._results._json import Freshness, verdict_json
 from .._results._run import EvaluationResult
+from ._today import Stored, as_of_today
 
 
 def run_json(
@@ -30,3 +33,23 @@ def comparison_event(result: ComparisonEvaluationResult) -> dict[str, Any]:
         "comparison": result.comparison.model_dump(mode="json"),
         "exit_code": result.exit_code,
     }
+
+
+def subject_json(subject: Stored, *, failures: int = 0, case_id: str | None = None) -> Any:
+    """With `failures` or `case_id`, `case_results` holds that many problem cases, or that one."""
+    if isinstance(subject, EvaluationResult):
+        run, ids, today = subject, subject.failed_ids() if failures else [], as_of_today(subject)
+        found = run_json(today, redecided=today.gate != subject.gate)
+    elif isinstance(subject, DiagnosisResult):
+        run, found = subject.parent, subject.diagnosis.model_dump(mode="json")
+        ids = [case.scenario_id for case in subject.diagnosis.cases]
+    else:
+        run, found = subject.candidate, subject.comparison.model_dump(mode="json")
+        ids = [pair.scenario_id for pair in subject.comparison.cases if pair.change == "broken"]
+    if not failures and case_id is None:
+        return found
+    chosen = list(dict.fromkeys(ids))[:failures] if case_id is None else [case_id]
+    cases = list(run.iter_cases(chosen, every_replicate=True))
+    if chosen and not cases:
+        raise ConfigError(f"Run {run.run.id} has no case {case_id!r}.")
+    return found | {"case_results": cases}

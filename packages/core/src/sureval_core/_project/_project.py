@@ -12,6 +12,7 @@ from sureval_protocols import ConfigError, Evaluator
 
 from .. import _analysis
 from .._root import POLICY_FILE, PROJECT_FILE, project_root, store_path
+from .._settings import ConcurrencyConfig
 from .._store._database import Store
 from ._evaluators import build_evaluator
 from ._file import ProjectFile, read_project_file
@@ -41,6 +42,10 @@ class Project:
     @property
     def dataset(self) -> Path:
         return self.root / self.file.dataset
+
+    @property
+    def concurrency(self) -> ConcurrencyConfig:
+        return self.file.concurrency or ConcurrencyConfig()
 
     @cached_property
     def store(self) -> Store:
@@ -78,7 +83,7 @@ class Project:
 
         evaluators = self.evaluators
         settings: dict[str, Any] = {key: getattr(self.file, key) for key in _JOB_KEYS}
-        settings |= {"store": self.store, **options}
+        settings |= {"store": options.get("store") or self.store, **options}
         dataset = self.dataset if suite is None else suite
         job = prepare_job(dataset, evaluators, policy, self.root, **settings)
         own = frozenset(map(str, (self.path, self.dataset, self.root / POLICY_FILE)))

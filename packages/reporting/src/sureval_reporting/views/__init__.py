@@ -6,6 +6,7 @@ from sureval_protocols import lazy_exports
 
 if TYPE_CHECKING:
     from .._text import counted as counted, visible as visible
+    from ._figures import dollars as dollars, first_few as first_few
     from ._gate_text import explain_gate as explain_gate, print_gate as print_gate
     from ._inspect import print_case as print_case, print_failures as print_failures
     from ._junit import to_junit as to_junit
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
         marked as marked,
         screen_on as screen_on,
     )
-    from ._subject import Subject as Subject
+    from ._subject import Subject as Subject, short_id as short_id
     from ._terminal import print_report as print_report
     from ._verdict import NextStep as NextStep, Verdict as Verdict, verdict_of as verdict_of
 else:

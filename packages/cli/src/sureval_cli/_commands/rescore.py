@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+import sureval_core as core
+from sureval_reporting import views
+
+from .. import _options
+from .._delivery import Delivery
+from .._running import finish, listening
+from .._workspace import Workspace
+
+
+@click.command("rescore")
+@click.argument("name", metavar="[RUN]", default="latest")
+@_options.config
+@_options.policy
+@_options.as_json
+def command(workspace: Workspace, name: str, policy_path: Path | None, as_json: bool) -> int:
+    """Apply today's evaluators to a stored run's outputs.
+
+    The system is not called. The result is a new run, and the exit code is its gate's.
+    """
+    earlier, project = workspace.run(name), workspace.project
+    with listening() as sink:
+        job = project.job(
+            workspace.policy(policy_path), suite=earlier.stored_suite, event_sink=sink
+        )
+        result = finish(core.rescore_job(job, earlier), views.print_report)
+    return Delivery(as_json=as_json).deliver(result, json=lambda: core.run_json(result))

@@ -1,0 +1,6 @@
+
+  # Applies to `run --baseline` and `compare`. A larger suite affords a smaller margin.
+  - id: no-worse-than-before
+    metric: correct
+    kind: non_inferiority
+    margin: %margin

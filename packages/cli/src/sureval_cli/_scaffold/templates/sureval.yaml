@@ -1,0 +1,16 @@
+# yaml-language-server: $schema=.sureval/schemas/project.json
+version: 1
+project: %project
+
+dataset: %dataset
+%columns
+system:
+  name: %name
+  callable: %callable
+  version: "1"  # raise it when a hosted model changes; edits to your files are noticed
+
+evaluators:
+  - type: exact_match
+    criterion: correct
+    # field: label  # if the system returns an object, the key that holds its answer
+    # casefold: true

@@ -1,0 +1,94 @@
+"""Stored runs, their cost, and a judge's preference."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from sureval_protocols import Interval, Run
+from sureval_reporting.views import Row, counted, dollars, marked, screen_on
+
+if TYPE_CHECKING:
+    from sureval_core import Preference, UsageTotals
+
+_RULES = 6
+
+
+def print_runs(runs: Sequence[Run]) -> None:
+    with screen_on(None, False) as screen:
+        if not runs:
+            screen.text("There is no run yet. Make one with `sureval run`.")
+            return
+        rows = []
+        for age, run in enumerate(runs):
+            alias = f"latest~{age}" if age else "latest"
+            action = marked(run.gate.release_action) if run.gate is not None else "-"
+            when = f"{run.created_at.astimezone():%b %d %H:%M}"
+            rows.append(Row([alias, run.id, when, run.status, action], _in_words(run)))
+        screen.table(["Alias", "Run", "Time", "Status", "Gate"], rows)
+
+
+def _in_words(run: Run) -> list[str]:
+    if run.gate is None:
+        return [f"{metric.metric}: {metric.display.estimate}" for metric in run.metrics[:_RULES]]
+    states = Counter((each.rule_id, each.state.words) for each in run.gate.decisions)
+    return [
+        f"{rule}: {words}" + (f" in {count} slices" if count > 1 else "")
+        for (rule, words), count in states.items()
+    ]
+
+
+def print_usage(periods: "Mapping[str, UsageTotals]") -> None:
+    with screen_on(None, False) as screen:
+        rows = []
+        for period, usage in periods.items():
+            tokens = usage.input_tokens + usage.output_tokens
+            counts = (usage.runs, usage.cases, usage.executions, usage.judgments, tokens)
+            cost = ("at least " if usage.unpriced_calls else "") + dollars(usage.cost_usd)
+            rows.append(Row([period, *(f"{count:,}" for count in counts), cost]))
+        screen.table(["Month", "Runs", "Cases", "Executions", "Judgments", "Tokens", "Cost"], rows)
+        total = list(periods.values())[-1]
+        screen.gap()
+        screen.text(f"The cache saved {counted(total.reused_executions, 'execution')}.")
+        if total.unpriced_calls:
+            screen.text(
+                f"The cost is a floor: {counted(total.unpriced_calls, 'call')} had no price. "
+                "Judges are priced by `pricing`, and a system by `usage(cost_usd=...)`."
+            )
+
+
+def print_preference(found: "Preference") -> None:
+    bounds = found.interval
+    verdict = "The judge shows no clear preference"
+    if bounds and (bounds.lower or 0) > 0:
+        verdict = "The judge prefers the candidate"
+    elif bounds and (bounds.upper or 0) < 0:
+        verdict = "The judge prefers the baseline"
+    with screen_on(None, False) as screen:
+        if found.estimate is None:
+            screen.text(f"No pair could be judged on {found.criterion}.", "bold")
+        else:
+            net = f"{found.estimate:+.2f} {_outward(bounds)}".strip()
+            screen.text(f"{verdict}: {found.criterion} is {net}, from -1 to +1.", "bold")
+        screen.gap()
+        counts = (found.n_pairs, found.wins, found.losses, found.undecided, found.n_missing)
+        header = ["Pairs", "Candidate won", "Baseline won", "Undecided", "Missing"]
+        screen.table(header, [Row([f"{count:,}" for count in counts])])
+        screen.gap()
+        if found.position:
+            screen.text(
+                f"Where one slot won in both orders, it was {found.position} in a share of "
+                f"{found.position_rate:.2f} {_outward(found.position_interval)}."
+            )
+        for error, count in found.errors.items():
+            screen.text(f"{counted(count, 'pair')} missing: {error}", "yellow", hang=2)
+        screen.text(f"Spent: {counted(found.judge_calls, 'judge call')}. Nothing was gated.")
+
+
+def _outward(interval: Interval | None) -> str:
+    def end(value: float | None, rounded: Callable[[float], int]) -> str:
+        return "none" if value is None else f"{rounded(value * 100) / 100:.2f}"
+
+    return (
+        f"[{end(interval.lower, math.floor)}, {end(interval.upper, math.ceil)}]" if interval else ""
+    )

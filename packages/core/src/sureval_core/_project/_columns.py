@@ -1,0 +1,93 @@
+"""A first guess at which of a file's columns is which. `init` shows it and writes it down."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sureval_protocols import ConfigError
+
+from .._files import fold_key, read_rows
+from .._suite import read_scenarios
+
+_USUAL_NAMES = {
+    "input": (
+        *("input", "inputs", "input_text", "user_input", "question", "prompt", "text", "query"),
+        *("message", "utterance", "sentence", "body", "content", "description", "review"),
+    ),
+    "expected": (
+        *("expected", "expected_output", "expected_answer", "expected_label", "ground_truth"),
+        *("gold", "reference", "target", "label", "answer", "category", "intent", "class"),
+    ),
+}
+_ID = re.compile(r"(.*_)?id|uuid")
+
+
+@dataclass
+class _Column:
+    distinct: set[int] = field(default_factory=set)
+    characters: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnChoice:
+    columns: dict[str, str]
+    """Our keys to the file's headers. A key that dotted headers build is left out."""
+    others: list[str]
+    cases: int
+
+
+def choose_columns(path: Path, given: Mapping[str, str]) -> ColumnChoice:
+    """Complete `given` by the usual names, else by content, and check the file under it."""
+    known = [*given.values(), *_USUAL_NAMES["input"], *_USUAL_NAMES["expected"]]
+    free: defaultdict[str, _Column] = defaultdict(_Column)
+    rows = 0
+    for _, row in read_rows(path, known=known):
+        rows += 1
+        for header, value in row.items():
+            if text := "" if value is None else str(value).strip():
+                free[header].distinct.add(hash(text))
+                free[header].characters += len(text)
+    chosen, settled = dict(given), {fold_key(key).partition(".")[0] for key in given}
+    for header in list(free):
+        head, dot, _ = fold_key(header).partition(".")
+        if dot or head in ("metadata", "group_id", "time_order", "initial_state"):
+            settled.add(head)
+            del free[header]
+        elif fold_key(header) in map(fold_key, given.values()):
+            del free[header]
+    for guess in (_by_name, _by_content):
+        for key in ("id", "input", "expected"):
+            if key not in settled and (header := guess(key, free, rows) or ""):
+                chosen[key] = header
+                settled.add(key)
+                del free[header]
+    for key in ("input", "expected"):
+        if rows and key not in settled:
+            raise ConfigError(
+                f"{path}: no column looks like the {key}. Name it with --column {key}=HEADER."
+            )
+    cases = sum(1 for _ in read_scenarios(path, columns=chosen))
+    return ColumnChoice(columns=chosen, others=list(free), cases=cases)
+
+
+def _word(header: str) -> str:
+    return re.sub(r"[\s-]+", "_", fold_key(header))
+
+
+def _by_name(key: str, free: Mapping[str, _Column], rows: int) -> str | None:
+    if key == "id":
+        unique = [h for h in free if _ID.fullmatch(_word(h)) and len(free[h].distinct) == rows]
+        return min(unique, key=len, default=None)
+    headers = {_word(header): header for header in free}
+    return next((headers[name] for name in _USUAL_NAMES[key] if name in headers), None)
+
+
+def _by_content(key: str, free: Mapping[str, _Column], rows: int) -> str | None:
+    """The input is the longest text; the reference is the last column that varies."""
+    headers = [header for header in free if not _ID.fullmatch(_word(header))]
+    if key == "input":
+        return max(headers, key=lambda header: free[header].characters, default=None)
+    varying = [header for header in headers if len(free[header].distinct) > 1]
+    return (varying or headers)[-1] if key == "expected" and headers else None

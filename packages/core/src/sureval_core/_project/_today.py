@@ -1,0 +1,27 @@
+"""A stored result under today's labels, and perhaps another policy."""
+
+from typing import TypeVar, cast
+
+from sureval_protocols import ConfigError
+
+from .._analysis import ReleasePolicy
+from .._results._comparison import ComparisonEvaluationResult, DiagnosisResult, compare
+from .._results._run import EvaluationResult
+
+Stored = EvaluationResult | ComparisonEvaluationResult | DiagnosisResult
+S = TypeVar("S", bound=Stored)
+
+
+def as_of_today(subject: S, policy: ReleasePolicy | None = None) -> S:
+    """Without a policy, only a run whose judges may have been labelled since is decided again."""
+    again: Stored = subject
+    if isinstance(subject, EvaluationResult):
+        if policy:
+            again = subject.decide(policy)
+        elif not subject.run.parent_run_id and any(each.judge for each in subject.evaluators):
+            again = subject.analyzed(subject.setup.policy)
+    elif policy:
+        if not isinstance(subject, ComparisonEvaluationResult):
+            raise ConfigError("A diagnosis decides nothing, so it takes no policy.")
+        again = compare(subject.candidate, subject.baseline, policy)
+    return cast(S, again)
