@@ -24,9 +24,12 @@ if TYPE_CHECKING:
         worst_exit_code as worst_exit_code,
     )
     from ._assertions import GateWarning as GateWarning, assert_gate as assert_gate
+    from ._engine._caller import Callee as Callee
+    from ._engine._engine import Engine as Engine
     from ._engine._job import Job as Job, Options as Options, prepare_job as prepare_job
     from ._engine._pipeline import run_job as run_job
     from ._engine._recorder import current_case as current_case
+    from ._engine._stage import Produced as Produced, Stage as Stage
     from ._engine._threads import run_sync as run_sync
     from ._files import (
         fold_key as fold_key,
@@ -69,6 +72,7 @@ if TYPE_CHECKING:
         guided_outputs as guided_outputs,
         select_outputs as select_outputs,
     )
+    from ._observations import Executed as Executed
     from ._project._columns import ColumnChoice as ColumnChoice, choose_columns as choose_columns
     from ._project._evaluators import (
         build_evaluator as build_evaluator,
@@ -119,6 +123,7 @@ if TYPE_CHECKING:
     )
     from ._results._json import verdict_json as verdict_json
     from ._results._run import EvaluationResult as EvaluationResult, load_run as load_run
+    from ._results._trust import trust_in as trust_in
     from ._root import project_root as project_root, store_path as store_path
     from ._sdk import (
         aevaluate as aevaluate,
@@ -130,6 +135,7 @@ if TYPE_CHECKING:
     )
     from ._secrets import Secrets as Secrets
     from ._settings import Budget as Budget, ConcurrencyConfig as ConcurrencyConfig, Price as Price
+    from ._store._cache import cache_key as cache_key
     from ._store._catalog import (
         find_run as find_run,
         is_alias as is_alias,
@@ -137,6 +143,8 @@ if TYPE_CHECKING:
         save_document as save_document,
     )
     from ._store._database import Store as Store, open_store as open_store
+    from ._store._entries import Answer as Answer, read_answer as read_answer
+    from ._store._suites import Suite as Suite
     from ._systems._http import HttpSystem as HttpSystem
     from ._systems._recorded import RecordedSystem as RecordedSystem
     from ._systems._system import (

@@ -38,11 +38,15 @@ class Caller:
         self._threads = Threads()
 
     async def call(
-        self, callee: Callee, arguments: tuple[Any, ...], recorder: Recorder | None
+        self,
+        callee: Callee,
+        arguments: tuple[Any, ...],
+        recorder: Recorder | None,
+        spent_s: float = 0.0,
     ) -> Any:
         watch_token = watching.set(callee.fingerprint.watch)
         recorder_token = recording.set(recorder)
-        clock = asyncio.timeout(callee.timeout_s)
+        clock = asyncio.timeout(callee.timeout_s and callee.timeout_s - spent_s)
         try:
             async with clock:
                 if callee.is_async:

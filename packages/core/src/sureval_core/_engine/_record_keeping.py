@@ -49,6 +49,9 @@ class RunRecord:
             policy=arm.job.policy,
             system_fingerprints=fingerprints,
             evaluator_fingerprints={c.name: c.fingerprint.stored() for c in arm.criteria},
+            concurrency=arm.job.concurrency,
+            budget=arm.job.budget,
+            pricing=arm.job.pricing,
         )
 
     def close(self, status: RunStatus, stop_reason: str | None) -> EvaluationResult:
@@ -122,7 +125,8 @@ class RunRecord:
     def _notes(self) -> tuple[str, ...]:
         arm, notes = self._arm, []
         stages = [c for c in arm.engine.writer.caches if c.fingerprint in arm.fingerprints.values()]
-        reused = int(np.count_nonzero(arm.columns.executions.from_cache))
+        whole = int(np.count_nonzero(arm.columns.executions.from_cache))
+        reused = max(whole, arm.engine.counts["generate_hits"])
         if reused and (made := [c.oldest_reused for c in stages if c.oldest_reused]):
             notes.append(
                 f"Reused {reused:,} stored output{'s' * (reused != 1)}, the oldest from "

@@ -64,31 +64,49 @@ class Stage:
         return {*answer.declared, *(kind for kind, _ in answer.artifacts)} >= set(self._records)
 
     async def call(
-        self, key: bytes, arguments: Callable[[], tuple[Any, ...]], replicate: int
+        self,
+        key: bytes | None,
+        arguments: Callable[[], tuple[Any, ...]],
+        replicate: int,
+        *,
+        spent_s: float = 0.0,
+        earlier: Produced | None = None,
     ) -> Produced:
-        """`arguments` makes new ones for each attempt, since the function may change them."""
+        """`arguments` makes new ones for each attempt, since the function may change them.
+
+        An answer without a key is never reused. `spent_s` is the part of the timeout that the
+        stages before took. An output equal to that of `earlier` is not stored a second time.
+        """
         engine = self._engine
         async with engine.system_slots:
             started = time.perf_counter()
-            answer = await self._attempts(arguments, Recorder(replicate))
+            answer = await self._attempts(arguments, Recorder(replicate), spent_s)
             elapsed = time.perf_counter() - started
             answer.latency_ms = elapsed * 1000
             masked = mask_answer(engine, answer)
-            # A failure is stored under its key too, where it hides any older success.
-            entry_id = self.cache.put(key, encode(masked))
+            if earlier and masked.status == OK and masked.output == earlier.answer.output:
+                entry_id = earlier.entry_id
+            else:
+                # A failure is stored under its key too, where it hides any older success.
+                entry_id = self.keep(key, masked)
             if elapsed > SLOW_CALL_S:
                 await engine.writer.commit()
         return Produced(entry_id, masked, False, None if masked is answer else answer)
 
+    def keep(self, key: bytes | None, answer: Answer) -> int:
+        """Store an answer that holds no credential, and return its entry's id."""
+        stored = answer.with_first_artifact(b"") if answer.borrowed else answer
+        return self.cache.put(key, encode(stored))
+
     async def _attempts(
-        self, arguments: Callable[[], tuple[Any, ...]], recorder: Recorder
+        self, arguments: Callable[[], tuple[Any, ...]], recorder: Recorder, spent_s: float
     ) -> Answer:
         engine = self._engine
 
         async def attempt() -> Any:
             engine.system_tally.begin_call()
             recorder.artifacts = []
-            return await engine.caller.call(self._callee, arguments(), recorder)
+            return await engine.caller.call(self._callee, arguments(), recorder, spent_s)
 
         answer = Answer(started_at=time.time(), declared=self._records)
         try:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .._root import STORE_FOLDER
 from .._secrets import is_credential
+from ._decorator_settings import without_stage_settings
 
 SERVICE = "service:"
 """Stands for what cannot be seen: a private server, a subprocess. Its value says which."""
@@ -42,7 +43,10 @@ def _file(path: str) -> str:
             # Reading a pipe would take its data from the system.
             return "folder" if stat.S_ISDIR(mode) else CHANGED
         with open(path, "rb") as file:
-            value = hashlib.file_digest(file, "sha256").hexdigest()
+            if path.endswith(".py"):
+                value = hashlib.sha256(without_stage_settings(file.read())).hexdigest()
+            else:
+                value = hashlib.file_digest(file, "sha256").hexdigest()
     except (OSError, ValueError):
         return MISSING
     if seen and seen[0] > _LARGE_BYTES:

@@ -186,6 +186,8 @@ class StateWalk:
         return b"m" + module.__name__.encode()
 
     def _class(self, cls: type) -> bytes:
+        # Decorating a staged class again gives a subclass that differs only in its settings.
+        cls = vars(cls).get("__sureval_same_as__", cls)
         if not is_project_class(cls):
             self.packages.add(cls.__module__.partition(".")[0])
             return f"c{cls.__module__}.{cls.__qualname__}".encode()

@@ -13,11 +13,11 @@ from .._store._database import Store
 from .._store._entries import (
     Answer,
     Finding,
-    decode_answer,
     decode_finding,
     decode_json,
     error_of,
     execution_name,
+    read_answer,
     usage_of,
 )
 from .._store._runs import Columns, Links
@@ -61,7 +61,7 @@ def read_cases(
             if status := int(seen.executed[at]):
                 entry_id = int(columns.executions.entries[at])
                 if entry_id:
-                    answer = decode_answer(suite.store.entry(entry_id))
+                    answer = read_answer(suite.store, entry_id)
                 else:
                     answer = Answer(
                         status=status, error=None if status == Executed.OK else _NO_DETAIL

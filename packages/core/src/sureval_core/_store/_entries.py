@@ -9,6 +9,7 @@ import msgspec
 from sureval_protocols import ArtifactRef, ErrorInfo, Execution, ExecutionStatus, Usage
 
 from .._observations import Executed
+from ._database import Store
 
 StoredUsage = tuple[int | None, int | None, float | None]
 StoredError = tuple[str, str, str | None]
@@ -31,6 +32,12 @@ class Answer(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     """The artifact kinds that the system promised at the time."""
     masked: bool = False
     """A credential was taken out, so this is not what the system said."""
+    borrowed: int = 0
+    """The entry whose output is the first artifact, which is therefore not stored again."""
+
+    def with_first_artifact(self, data: bytes) -> "Answer":
+        (kind, _), *others = self.artifacts
+        return msgspec.structs.replace(self, artifacts=((kind, data), *others))
 
     def payloads(self) -> dict[str, list[Any]]:
         by_kind: dict[str, list[Any]] = {}
@@ -64,6 +71,13 @@ class Finding(msgspec.Struct, array_like=True, kw_only=True, gc=False):
 encode = msgspec.msgpack.Encoder().encode
 decode_answer = msgspec.msgpack.Decoder(Answer).decode
 decode_finding = msgspec.msgpack.Decoder(Finding).decode
+
+
+def read_answer(store: Store, entry_id: int) -> Answer:
+    answer = decode_answer(store.entry(entry_id))
+    if answer.borrowed:
+        return answer.with_first_artifact(decode_answer(store.entry(answer.borrowed)).output)
+    return answer
 
 
 def execution_name(entry_id: int) -> str:

@@ -15,6 +15,7 @@ from sureval_protocols import EvaluatorVersion, Record, Run, SystemVersion
 from .._analysis import AnalysisPlan, ReleasePolicy
 from .._fingerprint import StoredFingerprint
 from .._observations import Categories, CriterionColumn, Observations, no_categories
+from .._settings import Budget, ConcurrencyConfig, Price
 from ._arrays import ArrayRef, get_array, put_array
 from ._database import Store
 from ._packing import pack_record, unpack_record
@@ -52,6 +53,10 @@ class Setup(Record):
     system_fingerprints: dict[str, StoredFingerprint] = Field(default_factory=dict)
     """By stage. Empty for imported scores."""
     evaluator_fingerprints: dict[str, StoredFingerprint] = Field(default_factory=dict)
+    concurrency: ConcurrencyConfig | None = None
+    """With `budget` and `pricing`, the limits that a diagnosis of the run keeps to."""
+    budget: Budget | None = None
+    pricing: tuple[Price, ...] = ()
 
 
 @dataclass

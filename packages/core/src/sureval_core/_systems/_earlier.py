@@ -8,7 +8,7 @@ from .._engine._engine import Engine
 from .._engine._stage import Produced
 from .._fingerprint import Fingerprint, Scope, StoredFingerprint
 from .._results._run import EvaluationResult
-from .._store._entries import decode_answer
+from .._store._entries import read_answer
 from ._system import Produce, System
 
 
@@ -36,6 +36,6 @@ class EarlierRun(System):
     def start(self, engine: Engine, fingerprints: dict[str, Fingerprint]) -> Produce:
         async def produce(scenario: Scenario, position: int, replicate: int) -> Produced:
             entry_id = int(self.result.columns.executions.entries[position, replicate])
-            return Produced(entry_id, decode_answer(self.result.store.entry(entry_id)), True)
+            return Produced(entry_id, read_answer(self.result.store, entry_id), True)
 
         return produce
