@@ -81,5 +81,11 @@ if TYPE_CHECKING:
         StageTimings as StageTimings,
         TransientError as TransientError,
     )
+    from sureval_rag import (
+        InterventionResult as InterventionResult,
+        adiagnose as adiagnose,
+        diagnose as diagnose,
+        rag_system as rag_system,
+    )
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

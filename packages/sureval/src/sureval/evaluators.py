@@ -46,5 +46,12 @@ if TYPE_CHECKING:
         ProbabilityJudge as ProbabilityJudge,
         RubricJudge as RubricJudge,
     )
+    from sureval_rag import (
+        MRR as MRR,
+        NDCG as NDCG,
+        CitationValidity as CitationValidity,
+        HitRate as HitRate,
+        Recall as Recall,
+    )
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)
