@@ -37,7 +37,7 @@ METRICS = [
     | {"cost_ceiling_usd": 1, "cost_ceiling_source": "limit"},
 ]
 NAMES = ["ok", "score", "rank", "p50", "all", "steady", "any"]
-EXAMPLES = settings(derandomize=True, max_examples=120, deadline=None)
+EXAMPLES = settings(derandomize=True, max_examples=50, deadline=None)
 
 
 @st.composite

@@ -10,7 +10,7 @@ from sureval_core import PolicyFile, ReleasePolicy, SuperiorityRule, load_policy
 from sureval_protocols import ConfigError
 
 FULL = """
-version: 1
+version: '1'
 confidence_level: 0.9
 block_on: [FAIL, MANUAL_REVIEW]
 warn_on: [insufficient_evidence]
@@ -60,7 +60,7 @@ def test_comparison_rules_may_stand_among_the_rules_in_code():
 
 def test_the_json_schema_describes_the_file():
     schema, document = PolicyFile.model_json_schema(), yaml.safe_load(FULL)
-    document["warn_on"] = ["INSUFFICIENT_EVIDENCE"]
+    document |= {"version": 1, "warn_on": ["INSUFFICIENT_EVIDENCE"]}
     jsonschema.validate(document, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(document | {"rulez": []}, schema)

@@ -67,6 +67,7 @@ def test_a_slice_that_fell_is_named_though_the_whole_rose(fallen):
     overall, *slices = compare(new, old).differences
     assert overall.estimate > 0.08
     assert [d.scope for d in slices if d.worse] == ["slice/metadata.lang=fr"]
+    assert list(by_value(compare(new, old, slices=False).differences)) == ["fr"]
 
 
 def test_a_language_dropped_from_the_suite_blocks_its_slice_rule():

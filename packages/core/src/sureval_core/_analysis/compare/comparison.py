@@ -17,7 +17,6 @@ from ..estimate.records import estimate_fields
 from ..estimate.sample import CRASHED, EXCLUDED, Sample, count
 from ..estimate.slices import discoveries, for_exploring
 from ..policy.release import ReleasePolicy
-from ..policy.rules import GLOBAL
 from .changes import changed_cases
 from .pairing import ABSENT, difference_sample
 from .source import PairSource, Side
@@ -32,7 +31,7 @@ def analyze_comparison(
     criteria: Sequence[str] = (),
     slices: bool = True,
 ) -> Comparison:
-    """`criteria` and `slices` narrow what is reported, but never leave out what a rule needs."""
+    """`criteria` and `slices` never leave out what a rule needs, nor a slice that got worse."""
     source = PairSource(candidate, baseline, policy, trust, criteria)
     checks = source.checks(policy.comparison_rules, policy) if policy else []
     notes = _notes(source)
@@ -115,28 +114,27 @@ def _slice_differences(
     source: PairSource, metric: Metric, pairs: Sample, ruled: Collection[str], *, explore: bool
 ) -> list[Difference]:
     """A slice is `worse` at a false discovery rate, whatever its size, and crashes count."""
-    if not source.slicing.slices or not (explore or set(ruled) - {GLOBAL}):
+    slicing = source.slicing
+    members = [m for name in slicing.slices for m in slicing.members(name) if m[2].size]
+    if not members:
         return []
-    testable = metric.is_mean and metric.range is not None and not pairs.arms
     outcomes = coarse = for_exploring(metric, pairs)
-    if testable and (pairs.state == CRASHED).any():
-        outcomes = difference_sample(metric, *source.arms(metric, crashes_fail=True))
-    differences, p_values = [], []
-    for name in source.slicing.slices:
-        for scope, _, rows in source.slicing.members(name):
-            if rows.size and (explore or scope in ruled):
-                evidence = source.evidence(metric, pairs if scope in ruled else coarse, scope, rows)
-                differences.append(_difference(evidence, exploratory=scope not in ruled))
-                if outcomes is not coarse:
-                    evidence = source.evidence(metric, outcomes, scope, rows)
-                p_values.append(_p_worse(evidence) if testable else None)
-    alpha = (1 - source.design.level) / 2
-    for place, (p, marked) in enumerate(zip(p_values, discoveries(p_values), strict=True)):
-        if p is not None:
-            shown = differences[place]
-            worse = bool(marked and p <= alpha) or (shown.worse and not shown.exploratory)
-            update = {"fdr_p_value": p, "fdr_marked": marked, "worse": worse}
-            differences[place] = shown.model_copy(update=update)
+    p_values: list[float | None] = [None] * len(members)
+    if metric.is_mean and metric.range and not pairs.arms:
+        if (pairs.state == CRASHED).any():
+            outcomes = difference_sample(metric, *source.arms(metric, crashes_fail=True))
+        p_values = [_p_worse(source.evidence(metric, outcomes, s, rows)) for s, _, rows in members]
+    alpha, differences = (1 - source.design.level) / 2, []
+    for (scope, _, rows), p, marked in zip(members, p_values, discoveries(p_values), strict=True):
+        gated, fell = scope in ruled, p is not None and p <= alpha and bool(marked)
+        # Without a test of its own, a slice is judged by its interval.
+        if explore or gated or fell or pairs.arms:
+            evidence = source.evidence(metric, pairs if gated else coarse, scope, rows)
+            shown = _difference(evidence, exploratory=not gated)
+            worse = fell or (shown.worse and (gated or p is None))
+            if explore or gated or worse:
+                update = {"fdr_p_value": p, "fdr_marked": marked, "worse": worse}
+                differences.append(shown.model_copy(update=update))
     return differences
 
 

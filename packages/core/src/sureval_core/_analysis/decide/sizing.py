@@ -12,6 +12,7 @@ from .checks import IntervalCheck
 from .claims import UNDECIDED, Claim
 
 _GROWTHS = [1.1**step for step in range(1, 121)]  # up to about 100,000 times the present size
+_CASES_PER_LABEL = 10  # a label takes a person's time
 
 
 def more_cases(check: IntervalCheck, level: float) -> int | None:
@@ -41,18 +42,20 @@ def more_labels(check: IntervalCheck) -> int | None:
 
 
 def more_cases_and_labels(check: IntervalCheck) -> tuple[int | None, int | None]:
-    """For a rule that carries a judge's error: cases alone, else labels alone, else both."""
+    """For a rule that carries a judge's error: the cheapest of more cases, labels or both."""
     cases = check.evidence.n_eligible
     labels = sum(sum(asdict(table).values()) for table in check.tables)
-    by_cases = _extra(cases, _growth(lambda times: _decided(check, cases=times)))
-    by_labels = _extra(labels, _growth(lambda times: _decided(check, labels=times)))
-    # A label takes a person's time; weigh it as ten cases.
-    if by_cases and (not by_labels or by_cases <= 10 * by_labels):
-        return by_cases, None
-    if by_labels:
-        return None, by_labels
     both = _growth(lambda times: _decided(check, cases=times, labels=times))
-    return _extra(cases, both), _extra(labels, both)
+    options = [
+        (_extra(cases, _growth(lambda times: _decided(check, cases=times))), None),
+        (None, _extra(labels, _growth(lambda times: _decided(check, labels=times)))),
+        (_extra(cases, both), _extra(labels, both)),
+    ]
+    return min(
+        (option for option in options if any(option)),
+        key=lambda option: (option[0] or 0) + _CASES_PER_LABEL * (option[1] or 0),
+        default=(None, None),
+    )
 
 
 def _planned(evidence: Evidence, claim: Claim, level: float) -> int | None:

@@ -47,7 +47,7 @@ class Family(Record):
 class PolicySettings(Record):
     """The keys of a policy other than its rules, alike in code and in `release.yaml`."""
 
-    version: Literal[1] = 1
+    version: Annotated[Literal[1], BeforeValidator(lambda v: 1 if v == "1" else v)] = 1
     confidence_level: Annotated[Number, Field(gt=0, lt=1)] = 0.95
     block_on: tuple[State, ...] = (
         DecisionState.FAIL,
