@@ -1,0 +1,68 @@
+import click
+
+import sureval_core as core
+import sureval_protocols as protocols
+
+from .. import _options, _output
+from .._running import listening
+from .._workspace import Workspace
+
+
+@click.command("diagnose")
+@click.argument("run")
+@_options.config
+@click.option(
+    "--intervention",
+    required=True,
+    metavar="gold-context|top-k|reranker",
+    help="The context to generate on.",
+)
+@click.option("--criterion", required=True, help="The pass/fail criterion whose failures to test.")
+@click.option("--top-k", type=click.IntRange(min=1), help="The top_k to try.")
+@click.option("--reranker", metavar="MODULE:FUNCTION", help="The reranker to try.")
+@click.option(
+    "--control/--no-control",
+    default=True,
+    help="Also generate afresh on the original context.  [default: control]",
+)
+@_options.as_json
+def command(
+    run: str,
+    workspace: Workspace,
+    intervention: str,
+    criterion: str,
+    top_k: int | None,
+    reranker: str | None,
+    control: bool,
+    as_json: bool,
+) -> None:
+    """Find which stage of a RAG system failed, by experiment.
+
+    Generates again for the failed cases of RUN that have gold context. Nothing is retrieved.
+    """
+    try:
+        from sureval_rag import diagnose_job
+    except ModuleNotFoundError:
+        raise protocols.ConfigError(
+            "`sureval diagnose` needs the package sureval-rag. Install it and run again."
+        ) from None
+
+    parent, project = workspace.run(run), workspace.project
+    system = project.system
+    with listening() as sink:
+        work = diagnose_job(
+            project.job(None, suite=parent.stored_suite, event_sink=sink),
+            parent,
+            system,
+            intervention=intervention,
+            criterion=criterion,
+            control=control,
+            top_k=top_k,
+            reranker=reranker,
+            reranker_root=project.root,
+        )
+        report = core.run_sync(work).diagnosis
+    if as_json:
+        _output.write_json(report)
+    else:
+        core.DiagnosisResult(diagnosis=report, parent=parent).print()

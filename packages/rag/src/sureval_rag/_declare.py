@@ -1,0 +1,81 @@
+"""`@rag_system`, and the system that a project file makes of a decorated class."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from sureval_protocols import ConfigError
+
+from ._system import StagedSystem
+
+C = TypeVar("C", bound=type)
+
+# A dunder, which fingerprints pass over: each stage's key takes only the settings that it uses.
+_SETTINGS = "__sureval_rag__"
+_SAME_AS = "__sureval_same_as__"
+
+
+def rag_system(
+    *,
+    name: str,
+    depth: int,
+    top_k: int,
+    token_budget: int | None = None,
+    index_version: str | None = None,
+    version: str | None = None,
+    config: Mapping[str, Any] | None = None,
+    citations_path: str | None = "citations",
+    timeout_s: float = StagedSystem.timeout_s,
+    cache: bool | None = None,
+) -> Callable[[C], C]:
+    """Declare a class with `retrieve(input, depth)` and `generate(input, context)` as a system.
+
+    `generate` gets the first `top_k` of up to `depth` candidates, less any that exceed
+    `token_budget` by the class's `count_tokens(passage)`. Retrievals are reused only under an
+    `index_version`. `citations_path` is where the output lists the ids that it cites.
+    """
+    settings = {
+        "name": name,
+        "depth": depth,
+        "top_k": top_k,
+        "token_budget": token_budget,
+        "index_version": index_version,
+        "version": version,
+        "config": {} if config is None else config,
+        "citations_path": citations_path,
+        "timeout_s": timeout_s,
+        "cache": cache,
+    }
+
+    def decorate(cls: Any) -> Any:
+        if not isinstance(cls, type):
+            raise ConfigError(f"@rag_system decorates a class, not {cls!r:.60}.")
+        StagedSystem(stages=cls, **settings)  # type: ignore[arg-type]
+        if _SETTINGS in vars(cls):
+            # Decorated once already: the first system keeps its own settings.
+            names = {"__module__": cls.__module__, "__qualname__": cls.__qualname__}
+            cls = type(cls)(cls.__name__, (cls,), names | {_SAME_AS: vars(cls).get(_SAME_AS, cls)})
+        setattr(cls, _SETTINGS, settings)
+        cls.__sureval_system__ = staged_system
+        return cls
+
+    return decorate
+
+
+def staged_system(target: Any, **overrides: Any) -> StagedSystem:
+    """The system of a decorated class or its instance, with a project file's settings on top."""
+    settings = getattr(target, _SETTINGS, None)
+    if settings is None:
+        raise ConfigError(f"{target!r:.80} is not a class decorated with @rag_system.")
+    return StagedSystem(stages=_instance(target), **settings | overrides)
+
+
+def _instance(target: Any) -> Any:
+    if not isinstance(target, type):
+        return target
+    try:
+        return target()
+    except Exception as error:
+        raise ConfigError(
+            f"building {target.__name__}() failed: {type(error).__name__}: {error}. "
+            "A class that needs arguments is named by an instance."
+        ) from error

@@ -1,0 +1,1 @@
+"""Experiments on the failed cases of a stored run."""

@@ -1,0 +1,87 @@
+"""A case's way through a staged system in a run."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sureval_core import Engine, Fingerprint, Produced, Stage, cache_key
+from sureval_protocols import ContractError, Retrieval, Scenario, dump_artifact, dump_json
+
+from ._generation import OK, Generation, Retrieved, refuse_artifacts
+from ._payloads import RETRIEVAL, decode
+from ._system import StagedSystem
+
+
+@dataclass(slots=True)
+class _Shared:
+    """One case's retrieval, for all its replicates."""
+
+    position: int
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    retrieved: Retrieved | None = None
+
+
+class Pipeline:
+    def __init__(
+        self, system: StagedSystem, engine: Engine, fingerprints: dict[str, Fingerprint]
+    ) -> None:
+        self._system, self._engine = system, engine
+        self._stage = Stage(
+            engine,
+            system.stages.retrieve,
+            fingerprints["retrieve"],
+            timeout_s=system.timeout_s,
+            # An unversioned index is always asked. Its stored answers only spare a second copy.
+            reuse=system.cache if system.index_version else True,
+            to_json=_dump_retrieval,
+        )
+        self._generation = Generation(system, engine, fingerprints)
+        self._latest = _Shared(-1)
+
+    async def produce(self, scenario: Scenario, position: int, replicate: int) -> Produced:
+        given, occurrence = dump_json(scenario.input), self._engine.occurrences[position]
+        # A case's replicates start one after another, so only the latest case need be kept.
+        if self._latest.position != position:
+            self._latest = _Shared(position)
+        shared = self._latest
+        async with shared.lock:
+            is_first = shared.retrieved is None
+            shared.retrieved = shared.retrieved or await self._retrieve(given, occurrence)
+        retrieved = shared.retrieved
+        is_miss = is_first and not retrieved.produced.from_cache
+        self._engine.counts["retrieve_misses" if is_miss else "retrieve_hits"] += 1
+        if retrieved.produced.answer.status != OK:
+            return retrieved.produced
+        slot = b"%d %d" % (occurrence, replicate)
+        return await self._generation.answer(
+            given, retrieved, "retrieval", slot=slot, replicate=replicate
+        )
+
+    async def _retrieve(self, given: bytes, occurrence: int) -> Retrieved:
+        key = cache_key(given, b"%d" % occurrence)
+        earlier = self._stage.stored(key)
+        if earlier and self._system.index_version:
+            retrieved = Retrieved(earlier)
+        else:
+            attempt_started = 0.0
+
+            def arguments() -> tuple[Any, ...]:
+                nonlocal attempt_started
+                attempt_started = time.perf_counter()
+                return decode(given), self._system.depth
+
+            produced = await self._stage.call(key, arguments, 0, earlier=earlier)
+            retrieved = Retrieved(produced, time.perf_counter() - attempt_started)
+        refuse_artifacts(retrieved.produced, "retrieve")
+        return retrieved
+
+
+def _dump_retrieval(value: object) -> bytes:
+    if not isinstance(value, Retrieval | Mapping):
+        raise ContractError(
+            f"`retrieve` returned a {type(value).__name__}. "
+            "Return Retrieval(depth=depth, candidates=[Passage(doc_id=..., text=...), ...])."
+        )
+    return dump_artifact(RETRIEVAL, value)
