@@ -16,13 +16,20 @@ from .._workspace import Workspace, file_name
     type=click.Path(file_okay=False, path_type=Path, resolve_path=True),
     help="The folder to write.  [default: under .sureval/bundles]",
 )
-def command(workspace: Workspace, name: str, output: Path | None) -> None:
-    """Write a run or comparison as a folder of JSON files.
+@click.option("--evaluator", is_flag=True, help="ID is an evaluator: write it with its labels.")
+def command(workspace: Workspace, name: str, output: Path | None, evaluator: bool) -> None:
+    """Write a run, comparison or evaluator as a folder of JSON files.
 
     A run's bundle holds the content of every case, and serves as a --baseline anywhere.
     """
+    bundles = workspace.store_path.parent / "bundles"
+    if evaluator:
+        version = core.find_evaluator(workspace.store, name)
+        folder = output or bundles / core.short_id(version).replace("sha256:", "evaluator-")
+        _output.say(str(core.export_evaluator(workspace.store, version, folder)))
+        return
     subject = workspace.subject(name)
-    folder = output or workspace.store_path.parent / "bundles" / file_name(subject)
+    folder = output or bundles / file_name(subject)
     if isinstance(subject, core.ComparisonEvaluationResult):
         core.export_comparison(subject, folder)
     else:
