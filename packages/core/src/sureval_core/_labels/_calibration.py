@@ -97,7 +97,7 @@ def _fit(odds: Floats, truth: Floats) -> list[float]:
 
 
 def _sigmoid(odds: Floats) -> Floats:
-    return (1 + np.tanh(odds / 2)) / 2
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 def _brier(said: Floats, truth: Floats) -> float:

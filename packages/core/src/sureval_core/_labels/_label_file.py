@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,21 +32,27 @@ def export_labels(sheet: Worksheet, path: FilePath | None = None) -> Path:
     if suffix and suffix not in (".csv", ".tsv", ".txt", *_JSON_LINES):
         raise ConfigError(f"{target}: a label file ends in .csv, .tsv or .jsonl.")
     _check_nothing_is_lost(sheet, target)
-    target.parent.mkdir(parents=True, exist_ok=True)
     # A file that cannot be written must not use up the run's first draw.
     with outputs.result.store.transaction():
-        rows = (_row(sheet, task) for task in sheet.begin())
-        if suffix in _JSON_LINES:
-            target.write_bytes(b"".join(dump_json(row) + b"\n" for row in rows))
-        else:
-            text = io.StringIO()
-            writer = csv.DictWriter(text, COLUMNS, delimiter="\t" if suffix == ".tsv" else ",")
-            writer.writeheader()
-            writer.writerows(map(_as_cells, rows))
-            data = text.getvalue().encode()
-            # Without the mark, Excel shows other scripts as garbage.
-            target.write_bytes(data if data.isascii() else codecs.BOM_UTF8 + data)
+        data = _content((_row(sheet, task) for task in sheet.begin()), suffix)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(data)
+        except OSError as error:
+            raise ConfigError(f"{target}: cannot be written: {error.strerror}.") from None
     return target
+
+
+def _content(rows: Iterable[dict[str, Any]], suffix: str) -> bytes:
+    if suffix in _JSON_LINES:
+        return b"".join(dump_json(row) + b"\n" for row in rows)
+    text = io.StringIO()
+    writer = csv.DictWriter(text, COLUMNS, delimiter="\t" if suffix == ".tsv" else ",")
+    writer.writeheader()
+    writer.writerows(map(_as_cells, rows))
+    data = text.getvalue().encode()
+    # Without the mark, Excel shows other scripts as garbage.
+    return data if data.isascii() else codecs.BOM_UTF8 + data
 
 
 def _row(sheet: Worksheet, task: LabelTask) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ._outputs import Outputs, Slot, require_verdicts
 from ._recording import record
 from ._registry import check_not_retired, registry_entry
 
-_GUIDED_SIZES = (*range(30, 200, 10), *range(200, 1001, 50))
+_GUIDED_SIZES: tuple[int, ...] = (*range(30, 200, 10), *range(200, 1001, 50))
 
 
 class LabelTask(NamedTuple):

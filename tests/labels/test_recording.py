@@ -1,0 +1,129 @@
+import pytest
+
+import sureval
+import sureval_core as core
+from support.labelling import cases, echo, judge, judged, label, label_all, label_sample, validate
+from support.runs import run_script
+from sureval import ConfigError
+from sureval.evaluators import evaluator
+
+
+def test_a_label_names_its_execution_and_is_recorded_once():
+    result = judged(good=2)
+    first = label(result, note="fine")
+    assert (first.bound, first.purpose, first.passed) == (True, "measurement", True)
+    assert first.execution_id == result.cases()[0].execution.id
+    assert first.suite_digest == result.suite.digest
+    assert label(result, note="fine") == first
+    assert label(result, note="other").id != first.id
+    assert validate(result).agreement.n_labelled == 1
+
+
+def test_the_store_is_found_from_the_folder_or_the_project_file(folder, monkeypatch):
+    result = judged(good=1)
+    first = label(result, store=None)
+    (folder / "elsewhere").mkdir()
+    monkeypatch.chdir(folder / "elsewhere")
+    assert label(result, store=None, config=folder / "sureval.yaml") == first
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"by": "  "}, "blank"),
+        ({"purpose": "fun"}, "measurement or review"),
+        ({"run_id": "run_NOPE"}, "no run"),
+        ({"run_id": "latest"}, "run's id"),
+        ({"case": "c9"}, "no case 'c9'"),
+        ({"criterion": "rite"}, "Did you mean 'right'"),
+        ({"sample_index": 1}, "from 0 to 0"),
+        ({"sample_index": -1}, "from 0 to 0"),
+        ({"case": "c1"}, "no output to label"),
+        ({"passed": "fail"}, "True or False"),
+        ({"note": "\ud800"}, "not valid text"),
+        ({"note": "x" * 100_001}, "limit"),
+        ({"measurement_sample_seed": 0}, "go together"),
+    ],
+)
+def test_bad_arguments(keys, message):
+    with pytest.raises(ConfigError, match=message):
+        label(judged(good=1, crash=1), **keys)
+
+
+def test_sample_fields_need_a_measurement_on_a_member():
+    result = judged(good=2)
+    member = result.cases()[0].execution.id
+    sample = {
+        "measurement_sample_run_id": result.run.id,
+        "measurement_sample_seed": 0,
+        "measurement_sample_requested_size": 1,
+        "measurement_sample_execution_ids": [member],
+        "measurement_sample_blind": True,
+    }
+    assert label(result, **sample).measurement_sample_execution_ids == (member,)
+    with pytest.raises(ConfigError, match="not in that sample"):
+        label(result, "c1", **sample)
+    with pytest.raises(ConfigError, match="Only a measurement"):
+        label(result, purpose="review", **sample)
+
+
+def test_each_replicate_has_its_own_label():
+    result = judged(good=1, options={"replicates": 2})
+    assert label(result).execution_id != label(result, sample_index=1).execution_id
+    assert validate(result).agreement.n_cases == 2
+
+
+def test_a_person_counts_once_by_their_latest_verdict():
+    result = judged(good=1)
+    for passed, by in ((True, "Ana"), (False, " ana "), (True, "Ana"), (False, "ANA")):
+        label(result, passed=passed, by=by)
+        found = validate(result).agreement
+        assert (found.n_labelled, found.agreements) == (1, passed)
+
+
+def test_labels_follow_a_reused_output_and_no_other():
+    @evaluator(criterion="right", judge=True)
+    async def second(case):
+        return True
+
+    label_all(judged(good=3))
+    with pytest.raises(ConfigError, match="no verdict on a labelled output"):
+        validate(judged(good=3, by=second, options={"store": ".sureval", "fresh": True}))
+    other = judged(good=3, by=judge)
+    label_all(other)
+    found = validate(judged(good=3, by=second)).agreement
+    assert (found.n_compared, found.n_unbound) == (3, 3)
+
+
+def test_labels_find_their_cases_in_a_reordered_suite():
+    @evaluator(criterion="right", judge=True)
+    async def second(case):
+        return case.output.startswith("good")
+
+    rows = cases(good=2, bad=5)
+    label_all(judged(rows))
+    assert validate(judged(rows[::-1], by=second)).agreement.agreements == 7
+
+
+def test_what_labels_depend_on_is_named():
+    labelled, sampled, _ = judged(good=2), judged(good=3), judged(good=4)
+    store = labelled.store
+    assert core.labelled_evidence(store) == (frozenset(), frozenset())
+    execution = label(labelled).execution_id
+    label_sample(sampled, 2, only=0)
+    again = sureval.evaluate(system=echo, dataset=cases(good=2), evaluators=[judge])
+    validate(again)
+    kept = core.labelled_evidence(store)
+    assert kept.run_ids == {labelled.run.id, sampled.run.id, again.run.id}
+    assert [f"exe_{entry:x}" for entry in kept.entry_ids] == [execution]
+
+
+def test_a_run_without_labels_never_loads_them():
+    loaded = run_script("""
+        import sys, sureval
+        from sureval.evaluators import ExactMatch
+        rows = [{"input": 1, "expected": "1"}]
+        result = sureval.evaluate(system=lambda n: str(n), dataset=rows, evaluators=[ExactMatch(criterion="c")])
+        print(result.evaluators[0].status, [name for name in sys.modules if "core._labels" in name])
+    """)
+    assert loaded == "VALIDATED []"
