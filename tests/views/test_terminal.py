@@ -196,6 +196,7 @@ def test_a_rag_diagnosis_marks_the_relevant_passage_and_names_the_experiment(run
 def test_a_replay_names_the_steps_that_were_not_needed(runner):
     text = printed(print_report, runner.replay_diagnosis())
     assert text.startswith("Replay: 1 of 2 steps tried was not needed, in 1 case.")
+    assert "A call to lookup was not needed in 1 case." in text
     assert "step 2 not needed: triage: call lookup(order: 72)" in text
 
 

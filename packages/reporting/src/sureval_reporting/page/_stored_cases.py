@@ -27,7 +27,7 @@ from sureval_reporting.views._traces import needless_steps
 
 from ._listing import Entry, Limits, Listing
 
-_BATCH = 500
+_BATCH = 50
 
 
 def list_cases(subject: Subject, include_content: bool, limits: Limits) -> Listing:

@@ -65,7 +65,7 @@ def stored_page(subject: Subject, include_content: bool, limits: Limits) -> Page
 
 
 def _diagnosis_page(subject: StoredDiagnosis, listing: Listing) -> Page:
-    findings = findings_of(subject.diagnosis)
+    findings = findings_of(subject)
     return Page(
         title=system_name(subject.parent),
         subtitle=suite_text(subject.parent),

@@ -1,13 +1,23 @@
 """A diagnosis in words: how the failures divide, and what to try next."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sureval_protocols import CaseDiagnosis, DiagnosisReport, Experiment, FailureLabel
+from sureval_protocols import (
+    CaseDiagnosis,
+    DiagnosisReport,
+    Experiment,
+    FailureLabel,
+    StoredDiagnosis,
+)
 from sureval_reporting._text import counted
 
+from ._content import WITHHELD
+from ._traces import needless_steps, timeline_of
 from ._verdict import NextStep
 
+_TOOLS = 8
 _LABELS = {
     FailureLabel.RETRIEVAL_MISS: ("Retrieval miss", "the relevant passage was never retrieved"),
     FailureLabel.RANKED_OUT: ("Ranked out", "the relevant passage was ranked below top_k"),
@@ -75,7 +85,8 @@ def findings_by_case(reports: Iterable[DiagnosisReport]) -> dict[str, str]:
     return {case.scenario_id: finding_text(case) for case in cases}
 
 
-def findings_of(report: DiagnosisReport) -> Findings:
+def findings_of(subject: StoredDiagnosis) -> Findings:
+    report = subject.diagnosis
     total = sum(report.counts.values())
     shares = [
         Share(label, *words, count := report.counts.get(label, 0), count / (total or 1))
@@ -93,6 +104,7 @@ def findings_of(report: DiagnosisReport) -> Findings:
         for each in report.recommendations
     ]
     if is_replay(report):
+        notes += _needless_tools(subject)
         return Findings("Replay", _replay_cause(report, total), shares, notes, _steps(report))
     notes.insert(
         0,
@@ -100,6 +112,18 @@ def findings_of(report: DiagnosisReport) -> Findings:
         f"passed unchanged and {report.missing} had no verdict. Counts describe these cases only.",
     )
     return Findings("Diagnosis", _rag_cause(report, shares), shares, notes, _steps(report))
+
+
+def _needless_tools(subject: StoredDiagnosis) -> list[str]:
+    needless = needless_steps([subject.diagnosis])
+    tools: Counter[str] = Counter()
+    for case in subject.parent.iter_cases(needless):
+        if timeline := timeline_of(case, WITHHELD, needless[case.scenario.id]):
+            tools.update({step.name: None for step in timeline.steps if step.not_needed}.keys())
+    return [
+        f"A call to {tool} was not needed in {counted(cases, 'case')}."
+        for tool, cases in tools.most_common(_TOOLS)
+    ]
 
 
 def _replay_cause(report: DiagnosisReport, total: int) -> str:

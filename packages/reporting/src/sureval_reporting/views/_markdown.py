@@ -143,7 +143,7 @@ def _details(subject: Decided) -> Iterator[str]:
 
 
 def _diagnosis(subject: StoredDiagnosis) -> Iterator[str]:
-    findings = findings_of(subject.diagnosis)
+    findings = findings_of(subject)
     yield f"### {prose(findings.sentence)}"
     rows = [[code(each.label), str(each.count), each.meaning] for each in findings.shares]
     yield table(["Label", "Count", "Meaning"], rows)

@@ -17,7 +17,7 @@ _BAR = 16
 
 def write_diagnosis(screen: Screen, subject: StoredDiagnosis) -> None:
     report = subject.diagnosis
-    findings = findings_of(report)
+    findings = findings_of(subject)
     screen.text(findings.sentence, "bold")
     screen.gap()
     screen.line(f"Diagnosis {short_id(subject)}")
