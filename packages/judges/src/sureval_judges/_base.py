@@ -112,10 +112,19 @@ class ModelEvaluator(BoundEvaluator):
         settings = dataclasses.replace(settings, api_key=key or None)
         return Session(self._plugin().connect(settings), settings, key_advice=advice)
 
-    def _key(self) -> tuple[str | None, str]:
+    @property
+    def variables(self) -> list[str]:
+        """The environment variables that its key is read from: one, or none."""
+        if not isinstance(self.provider, str):
+            return []
         plugin, url = self._plugin(), self._url()
         at_home = origin(plugin.default_base_url or url) == origin(url)
         variable = self.api_key_env or (plugin.key_variable if at_home else None)
+        return [variable] if variable else []
+
+    def _key(self) -> tuple[str | None, str]:
+        plugin, url = self._plugin(), self._url()
+        variable = next(iter(self.variables), None)
         key = os.environ.get(variable, "").strip() if variable else ""
         if not key and (self.api_key_env or (plugin.key_variable and not is_loopback(url))):
             raise self.invalid(

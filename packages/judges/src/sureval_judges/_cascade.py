@@ -63,6 +63,10 @@ class Cascade(BoundEvaluator):
         """Those that a budget in usd needs prices for."""
         return self.first.model, self.then.model
 
+    @property
+    def variables(self) -> list[str]:
+        return [*self.first.variables, *self.then.variables]
+
     def settings(self) -> dict[str, Any]:
         stages = {
             name: getattr(self, name).version.model_dump(

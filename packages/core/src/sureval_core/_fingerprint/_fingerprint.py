@@ -56,10 +56,12 @@ class Fingerprint:
         self._unsaved: dict[str, str] = {}
         self._walk = StateWalk()
         self._late: list[object] = []
+        listed = [Read.now("file", str(file)) for file in files]
         with _unwatched():
             try:
                 state = self._walk.digest(target).hex()
-                self._base = digest([identity, state])
+                # Stored dependencies cannot tell that a glob now matches one more file.
+                self._base = digest([identity, state, *(read.name(self.root) for read in listed)])
                 self.key = self._key_with_late_imports()
                 before = _before_late_imports.get(self.key)
                 if before and holds(before.dependencies, self.root):
@@ -71,8 +73,8 @@ class Fingerprint:
             self._named: list[Read] = []
             if target is not None:
                 self._read_sources(target, scope)
-            for file in files:
-                self._add(Read.now("file", str(file)))
+            for read in listed:
+                self._add(read)
 
     def _loaded_late_imports(self) -> list[object]:
         names = self._walk.late_imports

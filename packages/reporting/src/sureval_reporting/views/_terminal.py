@@ -23,7 +23,11 @@ _IDS = 10
 
 
 def print_report(
-    subject: Subject, *, console: "Console | None" = None, stderr: bool = False
+    subject: Subject,
+    *,
+    all_slices: bool = False,
+    console: "Console | None" = None,
+    stderr: bool = False,
 ) -> None:
     """Print a run, a comparison or a diagnosis: the verdict first and the next step last."""
     with screen_on(console, stderr) as screen:
@@ -32,7 +36,7 @@ def print_report(
 
             write_diagnosis(screen, subject)
         else:
-            _write_report(screen, subject)
+            _write_report(screen, subject, all_slices)
 
 
 def write_verdict(screen: Screen, verdict: Verdict) -> None:
@@ -49,7 +53,7 @@ def write_gate_line(screen: Screen, verdict: Verdict) -> None:
     screen.line(Span(verdict.gate_line, style_of(verdict.action)))
 
 
-def _write_report(screen: Screen, subject: Decided) -> None:
+def _write_report(screen: Screen, subject: Decided, all_slices: bool) -> None:
     verdict, stored = verdict_of(subject), run_of(subject)
     write_verdict(screen, verdict)
     screen.gap()
@@ -62,7 +66,7 @@ def _write_report(screen: Screen, subject: Decided) -> None:
         screen.text(f"{system_name(stored)} on {suite_text(stored)}", hang=2)
     write_gate_line(screen, verdict)
     _write_rules(screen, rules_of(subject))
-    _write_figures(screen, Figures(subject))
+    _write_figures(screen, Figures(subject), all_slices)
     if isinstance(subject, StoredComparison):
         _write_changes(screen, subject)
     elif stored.run.predictive:
@@ -90,7 +94,7 @@ def _write_rules(screen: Screen, rules: list[Rule]) -> None:
         screen.text(f"and {len(rules) - len(shown)} more, none more severe", "dim", indent=2)
 
 
-def _write_figures(screen: Screen, figures: Figures) -> None:
+def _write_figures(screen: Screen, figures: Figures, all_slices: bool) -> None:
     if figures.metrics:
         screen.heading("Metrics")
         brief = figures.sides is not None
@@ -100,17 +104,20 @@ def _write_figures(screen: Screen, figures: Figures) -> None:
         screen.table(["Metric", *figures.header], rows)
     notable = [metric for metric, slices in figures.slices.items() if any(map(slice_mark, slices))]
     shown = notable[:_SLICED_METRICS] or list(figures.slices)[:1]
+    if all_slices:
+        shown = list(figures.slices)
     for metric in shown:
         slices = figures.slices[metric]
+        limit = len(slices) if all_slices else _SLICES
         screen.heading(f"Slices of {metric}, worst first")
         rows = []
-        for each in slices[:_SLICES]:
+        for each in slices[:limit]:
             name = slice_name(each.scope)
             first = Span(f"{name} *", style_of(slice_mark(each))) if slice_mark(each) else name
             rows.append(Row([first, *figures.cells(each, brief=True)]))
         screen.table(["Slice", *figures.header], rows)
-        legend = [f"and {len(slices) - _SLICES} more"] if len(slices) > _SLICES else []
-        if any(map(slice_mark, slices[:_SLICES])):
+        legend = [f"and {len(slices) - limit} more"] if len(slices) > limit else []
+        if any(map(slice_mark, slices[:limit])):
             legend.append("* significantly worse" if figures.sides else "* differs from the rest")
         if legend:
             screen.text("; ".join(legend), "dim", indent=2)
