@@ -122,6 +122,7 @@ if TYPE_CHECKING:
         system_changed as system_changed,
     )
     from ._results._json import verdict_json as verdict_json
+    from ._results._outside import OutsideScores as OutsideScores, store_scores as store_scores
     from ._results._run import EvaluationResult as EvaluationResult, load_run as load_run
     from ._results._trust import trust_in as trust_in
     from ._root import project_root as project_root, store_path as store_path

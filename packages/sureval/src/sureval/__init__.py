@@ -53,6 +53,7 @@ if TYPE_CHECKING:
         system as system,
         validate_evaluator as validate_evaluator,
     )
+    from sureval_importers import import_scores as import_scores
     from sureval_protocols import (
         CONVERSATION as CONVERSATION,
         AgentCheckpoint as AgentCheckpoint,

@@ -1,5 +1,6 @@
 import click
 
+from .._scores_import import import_scores
 from .._scores_judge import judge
 
 
@@ -8,4 +9,5 @@ def command() -> None:
     """Work with scores and verdicts from other tools."""
 
 
+command.add_command(import_scores)
 command.add_command(judge)

@@ -1,0 +1,141 @@
+"""The columns and cells of a table of scores."""
+
+import math
+import re
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import Any
+
+from sureval_core import fold_key
+from sureval_protocols import ConfigError, did_you_mean, dump_json
+
+from ._export import Export
+from ._rows import Row
+
+METADATA = "metadata."
+CASE_KEYS = ("case_id", "replicate", "group_id", "input", "expected", "output", "error", "metadata")
+
+_ALIASES = {"id": "case_id", "rationale": "reason", "explanation": "reason"}
+_BLANKS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-"))
+_VERDICTS = dict.fromkeys(("true", "yes", "pass", "passed"), True)
+_VERDICTS |= dict.fromkeys(("false", "no", "fail", "failed"), False)
+_NUMBER = re.compile(r"([-+]?(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:e[-+]?[0-9]+)?) ?(%?)")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def value_of(cell: Any) -> bool | float | None:
+    """A verdict, a number, or `None` for a blank. Raises `ValueError` for anything else."""
+    if isinstance(cell, str):
+        return _read(cell) if len(cell) < 400 else _read.__wrapped__(cell)
+    if cell is None or isinstance(cell, bool | float):
+        return cell
+    return _read(text_of(cell))
+
+
+@lru_cache(4096)
+def _read(cell: str) -> bool | float | None:
+    word = cell.strip().casefold().replace("−", "-")
+    if word in _BLANKS:
+        return None
+    if word in _VERDICTS:
+        return _VERDICTS[word]
+    if _THOUSANDS.fullmatch(word):
+        raise ValueError(f"{cell!r} could hold a decimal comma or thousands. Write a point")
+    if len(word) < 400 and (found := _NUMBER.fullmatch(word)):
+        number = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
+        if math.isfinite(number):
+            return number
+    raise ValueError(f"{cell!r:.40} is neither a number nor pass or fail. Correct or clear it")
+
+
+def text_of(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return "" if cell is None else dump_json(cell).decode()
+
+
+class Layout:
+    """Which of a file's headers holds which key. `others` are those that hold none."""
+
+    def __init__(self, export: Export, headers: Iterable[str], keys: Collection[str]) -> None:
+        folded: dict[str, str] = {}
+        for header in headers:
+            if folded.setdefault(fold_key(header), header) != header:
+                raise ConfigError(f"two columns are headed {header!r}. Rename one.")
+        self.headers: dict[str, str] = {}
+        for written, header in export.columns.items():
+            key = written if written.startswith(METADATA) else _key(written)
+            if key not in keys and not key.startswith(METADATA):
+                raise ConfigError(
+                    f"--column: there is no key {written!r}.{did_you_mean(key, keys)} "
+                    f"The keys are {', '.join(keys)} and metadata.NAME."
+                )
+            if fold_key(header) in folded:
+                self.headers[key] = folded[fold_key(header)]
+        taken = set(self.headers.values())
+        for name in sorted(folded, key=lambda name: name in _ALIASES):
+            header, key = folded[name], _key(name)
+            if name.startswith(METADATA):
+                key = METADATA + header.strip()[len(METADATA) :]
+            if header not in taken and (key in keys or key.startswith(METADATA)):
+                self.headers.setdefault(key, header)
+        taken = set(self.headers.values())
+        self.others = [header for header in folded.values() if header not in taken]
+        self.metadata = {
+            key.removeprefix(METADATA): header
+            for key, header in self.headers.items()
+            if key.startswith(METADATA)
+        }
+        self._optional = [(key, self.headers[key]) for key in CASE_KEYS[1:] if key in self.headers]
+
+    def row(self, cells: dict[str, Any], line: int, case_id: str | None = None) -> Row:
+        """The row without its scores."""
+        case_id = case_id or text_of(cells.get(self.headers.get("case_id", "")))
+        if not case_id:
+            raise ConfigError("the row has no `case_id`. Fill it in, or remove the row.")
+        row = Row(case_id, line=line)
+        for key, header in self._optional:
+            cell = cells.get(header)
+            if key == "error":
+                row.error = None if _is_no_error(cell) else text_of(cell)
+            elif key in ("replicate", "group_id"):
+                if text := text_of(cell):
+                    setattr(row, key, text)
+            elif key == "metadata":
+                row.metadata = cell if isinstance(cell, dict) else None
+            elif cell != "" or key == "output":
+                setattr(row, key, cell)
+        for name, header in self.metadata.items():
+            if (cell := cells.get(header)) is not None and text_of(cell):
+                row.metadata = row.metadata or {}
+                row.metadata[name] = cell.strip() if isinstance(cell, str) else cell
+        return row
+
+
+def _is_no_error(cell: Any) -> bool:
+    return not cell or text_of(cell).casefold() in _BLANKS | {"false", "no", "0"}
+
+
+def has_column(export: Export, key: str) -> bool:
+    names = [header for written, header in export.columns.items() if _key(written) == key]
+    if names:
+        return fold_key(names[0]) in export.header
+    return any(_key(name) == key for name in export.header)
+
+
+def _key(name: str) -> str:
+    name = re.sub(r"[ -]", "_", fold_key(name))
+    return _ALIASES.get(name, name)
+
+
+def check_columns(export: Export, found: Iterable[str]) -> None:
+    """Refuse a `--column` that names no header, since a lost `group_id` would narrow intervals."""
+    headers = {fold_key(header): header for header in found}
+    for key, header in export.columns.items():
+        if fold_key(header) not in headers:
+            raise ConfigError(
+                f"{export.path}: --column {key}={header} names no column of the file."
+                f"{did_you_mean(header, headers.values())}"
+            )

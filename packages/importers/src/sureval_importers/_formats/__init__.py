@@ -1,0 +1,1 @@
+"""The built-in importers. Each module is an entry point in `sureval.importers`."""

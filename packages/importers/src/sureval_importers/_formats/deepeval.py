@@ -1,0 +1,113 @@
+"""DeepEval: the JSON of a test run."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from .._export import Export, declare_judges
+from .._rows import PASSED, Row, Score, id_from, number_repeats
+
+_BY_POSITION = re.compile(r"(conversational_)?test_case_\d+")
+_OVERALL = "success"
+
+
+class _Metric(Struct, rename="camel"):
+    name: str
+    score: float | None = None
+    threshold: float | None = None
+    success: bool | None = None
+    reason: str | None = None
+    error: str | None = None
+    evaluation_model: str | None = None
+
+
+class _Turn(Struct):
+    role: str | None = None
+    content: Any = None
+
+
+class _Case(Struct, rename="camel"):
+    name: str | None = None
+    input: Any = None
+    scenario: Any = None
+    actual_output: Any = None
+    expected_output: Any = None
+    expected_outcome: Any = None
+    turns: list[_Turn] | None = None
+    metrics_data: list[_Metric] | None = None
+    metadata: dict[str, Any] | None = None
+    additional_metadata: dict[str, Any] | None = None
+    completion_time: float | None = None
+    token_cost: float | None = None
+
+
+class _TestRun(Struct, rename="camel"):
+    test_cases: list[_Case] = []
+    conversational_test_cases: list[_Case] = []
+    test_run_data: "_TestRun | None" = None
+
+
+def recognises(export: Export) -> bool:
+    return bool({"testCases", "conversationalTestCases", "testRunData"} & export.keys)
+
+
+def read(export: Export) -> Iterator[Row]:
+    whole = export.json(_TestRun)
+    run = whole.test_run_data or whole
+    cases = [*run.test_cases, *run.conversational_test_cases]
+    _declare(export, [metric for case in cases for metric in case.metrics_data or ()])
+    return number_repeats(map(_row, cases))
+
+
+def _declare(export: Export, metrics: list[_Metric]) -> None:
+    judges: defaultdict[str, set[str]] = defaultdict(set)
+    thresholds: defaultdict[str, set[float]] = defaultdict(set)
+    directions: defaultdict[str, set[bool]] = defaultdict(set)
+    for metric in metrics:
+        name, score, threshold = metric.name, metric.score, metric.threshold
+        if metric.evaluation_model:
+            judges[name].add(metric.evaluation_model)
+            judges[_OVERALL].add(metric.evaluation_model)
+        if threshold is not None and score is not None and not metric.error:
+            thresholds[name].add(threshold)
+            # The export has no direction, but a pass below the threshold gives it away.
+            if score != threshold and metric.success is not None:
+                directions[name].add(metric.success == (score < threshold))
+    declare_judges(export, judges)
+    for name, seen in directions.items():
+        export.declare(name, lower_is_better=seen.pop() if len(seen) == 1 else None)
+    for name, bars in thresholds.items():
+        export.declare(name + PASSED, version=f"threshold {min(bars)}" if len(bars) == 1 else None)
+
+
+def _row(case: _Case) -> Row:
+    turns = case.turns and [{"role": turn.role, "content": turn.content} for turn in case.turns]
+    asked = case.input if not turns else case.scenario or turns[0]["content"]
+    expected = case.expected_outcome if turns else case.expected_output
+    is_named = case.name and not _BY_POSITION.fullmatch(case.name)
+    row = Row(
+        case.name if case.name and is_named else id_from([asked, expected]),
+        input=asked,
+        expected=expected,
+        output=turns or case.actual_output,
+        metadata=case.metadata or case.additional_metadata,
+        measures={
+            "latency_ms": case.completion_time and case.completion_time * 1000,
+            "cost_usd": case.token_cost,
+        },
+        lists_all_criteria=bool(case.metrics_data),
+    )
+    verdicts: set[bool | None] = set()
+    for metric in case.metrics_data or ():
+        if metric.error or metric.score is None:
+            row.scores[metric.name] = Score(None, metric.error)
+            verdicts.add(None)
+        else:
+            row.scores[metric.name] = Score(metric.score, metric.reason, metric.success)
+            verdicts.add(metric.success)
+    overall = False if False in verdicts else True if verdicts == {True} else None
+    row.scores.setdefault(_OVERALL, overall)
+    return row

@@ -1,0 +1,210 @@
+"""Inspect: a log in either of its formats, `.json` and `.eval`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from sureval_protocols import ConfigError
+
+from .._cells import value_of
+from .._export import Export
+from .._json import decode
+from .._rows import UNNAMED_JUDGE, Row, Score
+
+_NEWEST_VERSION = 2
+_GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
+_ATTACHMENT = "attachment://"
+
+
+class _Score(Struct):
+    value: Any = None
+    explanation: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Usage(Struct):
+    input_tokens: float = 0
+    output_tokens: float = 0
+    total_cost: float | None = None
+
+
+class _Output(Struct):
+    completion: str | None = None
+    choices: list[dict[str, Any]] = []
+
+
+class _Error(Struct):
+    message: str = ""
+
+
+class _Sample(Struct):
+    id: str | int
+    epoch: int = 1
+    input: str | list[dict[str, Any]] | None = None
+    target: Any = None
+    output: _Output | None = None
+    scores: dict[str, _Score] | None = None
+    metadata: dict[str, Any] | None = None
+    model_usage: dict[str, _Usage] = {}
+    working_time: float | None = None
+    error: _Error | None = None
+    invalidation: Any = None
+    attachments: dict[str, str] = {}
+
+
+class _Scorer(Struct):
+    name: str
+    options: dict[str, Any] | None = None
+
+
+class _Dataset(Struct):
+    sample_ids: list[str | int] | None = None
+
+
+class _Config(Struct):
+    epochs_reducer: list[str] | None = None
+
+
+class _Spec(Struct):
+    model: str = UNNAMED_JUDGE
+    model_roles: dict[str, Any] | None = None
+    scorers: list[_Scorer] | None = None
+    dataset: _Dataset | None = None
+    config: _Config | None = None
+
+
+class _Log(Struct):
+    eval: _Spec
+    version: int = _NEWEST_VERSION
+    status: str = "started"
+    samples: list[_Sample] | None = None
+
+
+def recognises(export: Export) -> bool:
+    return export.start.startswith(b"PK\3\4") or {"eval", "plan"} <= export.keys
+
+
+def read(export: Export) -> Iterator[Row]:
+    if not export.start.startswith(b"PK"):
+        log = export.json(_Log)
+        yield from _rows(export, log, log.samples or ())
+        return
+    from .._archive import open_archive
+
+    with open_archive(export.path) as archive:
+        # A log that is still being written has only the journal's copy of its header.
+        headers = [name for name in ("header.json", "_journal/start.json") if name in archive.names]
+        if not headers:
+            raise ConfigError(
+                f"{export.path}: this archive is no Inspect log. If it is a spreadsheet, save it "
+                "as CSV (UTF-8); if it holds an export, unpack it."
+            )
+        log = decode(archive.read(headers[0]), _Log, f"{export.path}: {headers[0]}")
+        samples = (
+            decode(archive.read(name), _Sample, f"{export.path}: {name}")
+            for name in archive.names
+            if name.startswith("samples/") and name.endswith(".json")
+        )
+        yield from _rows(export, log, samples)
+
+
+def _rows(export: Export, log: _Log, samples: Iterable[_Sample]) -> Iterator[Row]:
+    if log.version > _NEWEST_VERSION:
+        raise ConfigError(
+            f"{export.path}: an Inspect log of version {log.version}, and this sureval reads up "
+            f"to {_NEWEST_VERSION}. Upgrade sureval."
+        )
+    if log.status != "success":
+        export.stop_reason = f"The Inspect log has the status {log.status!r}."
+    if set((log.eval.config or _Config()).epochs_reducer or ()) - {"mean"}:
+        export.notes.append("Epochs are averaged here; the log's own reducer is not applied.")
+    seen = set()
+    for sample in samples:
+        seen.add(str(sample.id))
+        yield _row(export, log.eval, sample)
+    if not seen:
+        raise ConfigError(f"{export.path}: the log has no samples. Run without --no-log-samples.")
+    for planned in (log.eval.dataset or _Dataset()).sample_ids or ():
+        if str(planned) not in seen:
+            seen.add(str(planned))
+            yield Row(str(planned), replicate=1, error="The log has no record of this sample.")
+
+
+def _row(export: Export, spec: _Spec, sample: _Sample) -> Row:
+    usage = sample.model_usage.values()
+    costs = [each.total_cost for each in usage if each.total_cost is not None]
+    row = Row(
+        str(sample.id),
+        replicate=sample.epoch,
+        input=_input(sample),
+        expected=sample.target or None,
+        output=_output(sample),
+        metadata=sample.metadata,
+        measures={
+            "latency_ms": sample.working_time and sample.working_time * 1000,
+            "input_tokens": sum(each.input_tokens for each in usage) if usage else None,
+            "output_tokens": sum(each.output_tokens for each in usage) if usage else None,
+            "cost_usd": sum(costs) if costs else None,
+        },
+    )
+    if sample.error:
+        row.error = sample.error.message or "The sample failed."
+    elif sample.invalidation:
+        row.error = "The sample was invalidated."
+    for scorer, score in (sample.scores or {}).items():
+        if score.value is None and not score.explanation:
+            continue
+        judge = _judge(spec, scorer, score)
+        parts = score.value if isinstance(score.value, dict) else {None: score.value}
+        for key, value in parts.items():
+            name = scorer if key is None else f"{scorer}.{key}"
+            row.scores[name] = _score(value, score.explanation)
+            if judge and name not in export.declared:
+                export.declare(name, judge=judge)
+    return row
+
+
+def _score(value: Any, explanation: str | None) -> Score:
+    try:
+        number = _GRADES[value] if isinstance(value, str) and value in _GRADES else value_of(value)
+    except ValueError:
+        return Score(None, f"The value {value!r:.80} is neither a grade nor a number.")
+    return Score(None if number is None else float(number), explanation)
+
+
+def _judge(spec: _Spec, scorer: str, score: _Score) -> str | None:
+    if not scorer.startswith("model_graded") and "grading" not in (score.metadata or {}):
+        return None
+    # A scorer that is used twice gets a number after its name.
+    name = scorer.rstrip("0123456789")
+    same = [each.options or {} for each in spec.scorers or () if each.name in (scorer, name)]
+    number = int(scorer[len(name) :][:3] or 0)
+    options = same[min(number, len(same) - 1)] if same else {}
+    role = (spec.model_roles or {}).get(str(options.get("model_role", "grader")))
+    model = options.get("model") or role or spec.model
+    return str(model.get("model") if isinstance(model, dict) else model)
+
+
+def _input(sample: _Sample) -> Any:
+    if not isinstance(sample.input, list):
+        return _resolved(sample.input, sample)
+    # A message's other fields include an id that is new in every run.
+    return [
+        {"role": message.get("role"), "content": _resolved(message.get("content"), sample)}
+        for message in sample.input
+    ]
+
+
+def _output(sample: _Sample) -> Any:
+    output = sample.output or _Output()
+    if output.completion is None and output.choices:
+        message = output.choices[0].get("message")
+        return _resolved(message.get("content"), sample) if isinstance(message, dict) else None
+    return _resolved(output.completion, sample)
+
+
+def _resolved(content: Any, sample: _Sample) -> Any:
+    if isinstance(content, str) and content.startswith(_ATTACHMENT):
+        return sample.attachments.get(content.removeprefix(_ATTACHMENT), content)
+    return content

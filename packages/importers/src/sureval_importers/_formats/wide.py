@@ -1,0 +1,71 @@
+"""The wide form: one row for each case, and a column for each criterion."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sureval_core import fold_key, read_rows
+from sureval_protocols import ConfigError
+
+from .._cells import CASE_KEYS, Layout, check_columns, has_column, value_of
+from .._export import Export
+from .._rows import COSTS, Row
+
+
+def recognises(export: Export) -> bool:
+    return has_column(export, "case_id")
+
+
+def read(export: Export) -> Iterator[Row]:
+    return read_wide(export)
+
+
+def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = None) -> Iterator[Row]:
+    """`name` gives the id of a row, in a table that has no column for it."""
+    rows = list(read_rows(export.path, known=export.known_headers))
+    columns: defaultdict[str, list[tuple[int, Any]]] = defaultdict(list)
+    for line, cells in rows:
+        for header, cell in cells.items():
+            columns[header].append((line, cell))
+    check_columns(export, columns)
+    try:
+        layout = Layout(export, columns, CASE_KEYS)
+    except ConfigError as error:
+        raise ConfigError(f"{export.path}: {error}") from None
+    criteria, measures = {}, {}
+    for header in layout.others:
+        if not _holds_values(export, header, columns[header]):
+            layout.metadata[header.strip()] = header
+        elif fold_key(header) in COSTS:
+            measures[header] = fold_key(header)
+        else:
+            criteria[header] = header.strip()
+    for line, cells in rows:
+        try:
+            row = layout.row(cells, line, name and name(cells))
+        except ConfigError as error:
+            raise ConfigError(f"{export.path}:{line}: {error}") from None
+        row.scores = {criteria[h]: value_of(cell) for h, cell in cells.items() if h in criteria}
+        row.measures = {key: value_of(cells.get(header)) for header, key in measures.items()}
+        yield row
+
+
+def _holds_values(export: Export, header: str, cells: list[tuple[int, Any]]) -> bool:
+    """A column of mostly numbers or verdicts is a criterion, and any other text in it a mistake."""
+    values = texts = 0
+    problem = None
+    for line, cell in cells:
+        try:
+            values += value_of(cell) is not None
+        except ValueError as error:
+            texts += 1
+            problem = problem or f"{export.path}:{line}: in the column {header!r}, {error}"
+    if problem and values >= texts:
+        raise ConfigError(
+            f"{problem}. If the column is no criterion, add --column 'metadata.{header}={header}'."
+        )
+    if not values and not texts:
+        export.notes.append(f"The column {header!r} of {export.path.name} is empty.")
+    elif values and texts:
+        export.notes.append(f"The column {header!r} is mostly text, so it was read as metadata.")
+    return values > texts

@@ -1,0 +1,68 @@
+"""From a file to its sheets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sureval_core import read_rows
+from sureval_protocols import ConfigError, NotJson
+
+from ._cases import Cases
+from ._cells import CASE_KEYS, Layout
+from ._export import Export, find_importer
+from ._masking import Masker
+from ._sheet import Sheet
+
+_OWN_LAYOUT = ("deepeval", "inspect", "promptfoo", "pydantic-evals")
+
+
+def read_sheets(
+    export: Export, form: str | None, variants: Sequence[str], cases: Cases, masker: Masker
+) -> list[Sheet]:
+    """One sheet for each variant whose name contains one of `variants`, or for all."""
+    path = export.path
+    sheets: dict[str, Sheet | None] = {}
+    try:
+        tool, importer = find_importer(export, form)
+        if export.columns and tool in _OWN_LAYOUT:
+            raise ConfigError(f"{path}: --column does not apply to an export of {tool}.")
+        for row in importer.read(export):
+            if row.variant not in sheets:
+                wanted = not variants or any(part in row.variant for part in variants)
+                sheets[row.variant] = Sheet(export, tool, row.variant, masker) if wanted else None
+            if sheet := sheets[row.variant]:
+                try:
+                    sheet.add(cases.add(row), row)
+                except (ConfigError, NotJson) as error:
+                    where = f"{path}:{row.line}" if row.line else f"{path}: case {row.case_id!r}"
+                    raise ConfigError(f"{where}: {error}") from None
+    except FileNotFoundError:
+        raise ConfigError(f"{path}: there is no such file. Check the path.") from None
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror or error}.") from None
+    except (NotJson, RecursionError) as error:
+        raise ConfigError(f"{path}: a value cannot be stored: {error}.") from None
+    if not sheets:
+        raise ConfigError(f"{path}: holds no case. Check that the evaluation ran.")
+    if not (kept := [sheet for sheet in sheets.values() if sheet]):
+        names = ", ".join(f"{name!r:.80}" for name in sheets if name)
+        raise ConfigError(f"{path}: no variant matches --variant. It has: {names or 'none'}.")
+    return kept
+
+
+def read_answers(path: Path, sheets: Sequence[Sheet], cases: Cases) -> None:
+    """Add the text in an `--answers` file to the cases that were scored."""
+    export, matched = Export(path), False
+    layouts: dict[tuple[str, ...], Layout] = {}
+    for line, cells in read_rows(path, known=export.known_headers):
+        try:
+            if (headers := tuple(cells)) not in layouts:
+                layouts[headers] = Layout(export, headers, CASE_KEYS)
+            row = layouts[headers].row(cells, line)
+            if row.case_id in cases.positions:
+                position = cases.add(row)
+                for sheet in sheets:
+                    matched |= sheet.add_answer(position, row)
+        except (ConfigError, NotJson) as error:
+            raise ConfigError(f"{path}:{line}: {error}") from None
+    if not matched:
+        raise ConfigError(f"{path}: none of its case ids is in {sheets[0].export.path}.")
