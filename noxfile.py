@@ -2,7 +2,10 @@
 
 import os
 import re
+import sys
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nox
 
@@ -60,10 +63,56 @@ def live(session: nox.Session) -> None:
     session.run("pytest", "-q", "-s", *(session.posargs or ["tests/live"]))
 
 
+@nox.session(venv_backend="none")
+@nox.parametrize(
+    ("python_name", "resolution"),
+    [
+        nox.param(sys.executable, "highest", id="current"),
+        nox.param(sys.executable, "lowest-direct", id="lowest"),
+        nox.param(os.environ.get("SUREVAL_NEWEST_PYTHON"), "highest", id="newest"),
+    ],
+)
+def packages(session: nox.Session, python_name: str | None, resolution: str) -> None:
+    """Build each sdist and wheel, install each wheel alone, and have it do its job.
+
+    SUREVAL_NEWEST_PYTHON names the interpreter of the last run.
+    """
+    if python_name is None:
+        session.skip("SUREVAL_NEWEST_PYTHON is not set.")
+    uv = partial(session.run, sys.executable, "-m", "uv", "--quiet")
+    jobs = Path("tests/packaging/jobs.py").resolve()
+    with TemporaryDirectory() as scratch:
+        dist = Path(scratch, "dist")
+        for package in PACKAGES:
+            uv("build", package, "--out-dir", dist)  # The wheel is built from the sdist.
+        for package in PACKAGES:
+            home = Path(scratch, package.name)
+            uv("venv", "--python", python_name, home)
+            wanted = sorted(_requirements(package, dist))
+            uv("pip", "install", "--python", home, "--resolution", resolution, *wanted)
+            (home / "work").mkdir()
+            with session.chdir(home / "work"):
+                session.run(home / "bin" / "python", jobs, package.name)
+
+
+def _requirements(package: Path, dist: Path) -> set[str]:
+    """The package's wheel and all that it declares. Ours are named by file, never looked up."""
+    project = nox.project.load_toml(package / "pyproject.toml")["project"]
+    wanted = {str(*dist.glob(f"{project['name'].replace('-', '_')}-*.whl"))}
+    for requirement in project["dependencies"]:
+        if sibling := re.match(r"sureval-([\w-]+)", requirement):
+            wanted |= _requirements(package.with_name(sibling[1]), dist)
+        else:
+            wanted.add(requirement)
+    return wanted
+
+
 @nox.session(python=False)
 def version(session: nox.Session) -> None:
     """Set the version of every package: `nox -s version -- 1.2.3`."""
-    if len(session.posargs) != 1 or not re.fullmatch(r"\d+\.\d+\.\d+\w*", new := session.posargs[0]):
+    if len(session.posargs) != 1 or not re.fullmatch(
+        r"\d+\.\d+\.\d+\w*", new := session.posargs[0]
+    ):
         session.error("Give the new version: nox -s version -- 1.2.3")
     major, minor = map(int, new.split(".")[:2])
     below = f"{major + 1}" if major else f"0.{minor + 1}"

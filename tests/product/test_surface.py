@@ -1,0 +1,64 @@
+"""The names that users import, and the boundaries between packages."""
+
+import ast
+import subprocess
+import sys
+from importlib.metadata import entry_points, version
+from pathlib import Path
+
+import pytest
+
+import sureval
+import sureval.evaluators
+
+SOURCES = sorted(Path(__file__).parents[2].glob("packages/*/src/*"))
+EXPORTS = """
+    evaluate aevaluate evaluate_comparison aevaluate_comparison EvaluationResult
+    ComparisonEvaluationResult ConcurrencyConfig assert_gate GateWarning compare load_run
+    system rag_system current_case TransientError ArtifactRef HttpSystem RetryPolicy Outcome
+    ReleasePolicy IntervalThresholdRule ObservedCountRule DecisionRule SuperiorityRule
+    NonInferiorityRule EquivalenceRule
+    Retrieval Passage Context ContextItem DroppedItem Citations StageTimings diagnose adiagnose
+    InterventionResult DiagnosisReport CaseDiagnosis FailureLabel LabelReason
+    AgentTrajectory AgentStep AgentCheckpoint AgentConstraintCheck CONVERSATION Replayable
+    ReplayChange ReplayOutcome FAULT_RESULTS UnnecessaryStep supports_replay checkpoint_for
+    replay_case label_case label_cases unnecessary_steps RecordedTools find_unnecessary_steps
+    RecordedToolError ReplayDivergence
+    record_label HumanLabel AgreementResult RegistryEntry import_scores
+    ConfigError RunStopped BudgetReached
+"""
+
+
+def test_the_public_names():
+    assert set(sureval.__all__) == set(EXPORTS.split())
+    assert sureval.__version__ == version("sureval")
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
+def test_every_exported_name_loads(source):
+    package = __import__(source.name)
+    assert [name for name in package.__all__ if not hasattr(package, name)] == []
+
+
+def test_every_evaluator_type_of_ours_is_in_sureval_evaluators():
+    points = entry_points(group="sureval.evaluators")
+    exported = {getattr(sureval.evaluators, name) for name in sureval.evaluators.__all__}
+    assert {point.load() for point in points} <= exported
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
+def test_a_package_uses_only_public_names_of_the_others(source):
+    private = []
+    for file in source.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and not node.level:
+                package, *rest = [*node.module.split("."), *(alias.name for alias in node.names)]
+                is_sibling = package.startswith("sureval") and package != source.name
+                if is_sibling and any(part.startswith("_") for part in rest):
+                    private.append(f"{file.name}: {node.module}")
+    assert private == []
+
+
+def test_declaring_a_system_loads_no_numerical_library():
+    code = "import sys; from sureval import system, current_case; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
