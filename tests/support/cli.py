@@ -43,6 +43,9 @@ def environment(env=None):
 
 def sureval(*arguments, cwd, env=None, stdin=""):
     """In this process, which is quick. Modules under `cwd` are forgotten afterwards."""
+    # Another test may have left its own `app` loaded.
+    for name in {path.stem for path in Path(cwd).glob("*.py")} - sys.stdlib_module_names:
+        sys.modules.pop(name, None)
     out, err, known = io.StringIO(), io.StringIO(), set(sys.modules)
     with (
         chdir(cwd),

@@ -15,6 +15,7 @@ import click
 from . import _output
 from ._app import app
 
+FAIL_EXIT = 1
 CONFIGURATION_EXIT = 2
 STOPPED_EXIT = 5
 
@@ -61,6 +62,12 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 def _report(error: BaseException, *, as_json: bool) -> int:
     kind, label, message = _describe(error)
     code = CONFIGURATION_EXIT if kind == "configuration" else STOPPED_EXIT
+    if kind == "run_stopped":
+        # A rule that the finished cases already rule out comes before the stop.
+        partial = getattr(
+            error.__cause__ if isinstance(error, click.Abort) else error, "results", ()
+        )
+        code = FAIL_EXIT if partial and partial[-1].exit_code == FAIL_EXIT else code
     if _output.is_debugging():
         import traceback
 

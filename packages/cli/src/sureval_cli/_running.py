@@ -42,8 +42,9 @@ def finish(work: Awaitable[T], show_partial: Callable[["core.EvaluationResult"],
 
     try:
         return core.run_sync(keeping_partial())
-    except (protocols.RunStopped, KeyboardInterrupt):
+    except (protocols.RunStopped, KeyboardInterrupt) as stop:
         if partial:
+            vars(stop)["results"] = partial
             show_partial(partial[-1])
         raise
 

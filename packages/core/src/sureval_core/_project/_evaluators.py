@@ -23,11 +23,10 @@ def build_evaluator(entry: Mapping[str, Any], root: Path) -> Evaluator:
         types = ", ".join(sorted([CUSTOM, *plugin_names("evaluators")]))
         raise ConfigError(f"the entry needs a `type`: one of {types}.")
     if name == CUSTOM:
-        evaluator: Evaluator = _custom(keys, root)
-        return evaluator
+        return _custom(keys, root)
     kind = load_plugin("evaluators", name)
     _check_keys(name, keys, entry_keys(kind))
-    evaluator = kind(**with_file_paths(keys, kind, root))
+    evaluator: Evaluator = kind(**with_file_paths(keys, kind, root))
     if keys.get("on_execution_error") == "fail" and evaluator.version.value_type != "binary":
         raise ConfigError("`on_execution_error: fail` is for pass/fail criteria, not for scores.")
     return evaluator
@@ -77,7 +76,7 @@ def custom_keys() -> dict[str, bool]:
     return {"callable": True} | {key: False for key in entry_keys(CustomEvaluator) if key != "func"}
 
 
-def _custom(keys: dict[str, Any], root: Path) -> Any:
+def _custom(keys: dict[str, Any], root: Path) -> Evaluator:
     _check_keys(CUSTOM, keys, custom_keys())
     reference = str(keys.pop("callable"))
     target = import_object(reference, root)
@@ -89,7 +88,8 @@ def _custom(keys: dict[str, Any], root: Path) -> Any:
                 f"{reference} is a finished evaluator. Set its keys where it is made."
             )
         return target
-    return CustomEvaluator(target, **{"criterion": reference.rpartition(":")[2]} | keys)
+    keys.setdefault("criterion", reference.rpartition(":")[2])
+    return CustomEvaluator(target, **keys)
 
 
 def load_pairwise_judge(kind: Any, path: Path) -> Any:

@@ -97,7 +97,7 @@ async def judge_preference(
     suite = candidate.stored_suite
     groups = None if suite.groups is None else suite.groups[suite.positions(ids)]
     net = stats.mean_interval(stats.Scores(scores, bounds=(-1, 1), groups=groups))
-    slot, count = (slots.most_common(1) or [(None, 0)])[0]
+    slot, count = slots.most_common(1)[0] if slots else (None, 0)
     bias = stats.rate_interval(count, slots.total() - count)
     return Preference(
         criterion=judge.version.criterion,

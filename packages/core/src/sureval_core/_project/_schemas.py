@@ -13,7 +13,7 @@ from .._custom import CustomEvaluator
 from ._evaluators import CUSTOM, custom_keys, entry_keys
 from ._file import ProjectFile
 
-_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_DIALECT: dict[str, Any] = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def policy_schema() -> dict[str, Any]:
