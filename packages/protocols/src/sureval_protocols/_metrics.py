@@ -103,5 +103,7 @@ class Difference(Estimate):
     baseline_only: int = 0
     concordant: int = 0
     unit: str | None = None
+    better: bool = False
+    """The whole interval lies on the good side of zero."""
     worse: bool = False
     """The candidate is significantly worse here. Summaries name such slices beside the verdict."""

@@ -24,6 +24,8 @@ def suite_text(stored: StoredRun) -> str:
 
 def facts_of(subject: Decided) -> list[tuple[str, str]]:
     run = run_of(subject).run
+    if tool := run_of(subject).system.config.get("imported_from"):
+        return [("Imported from", str(tool)), *(("Note", note) for note in run.notes)]
     facts = [("Early stopping", _early_stopping(run.early_stopping))]
     facts.append(("Cache", _cache(run)))
     if isinstance(subject, StoredComparison):

@@ -15,12 +15,21 @@ from sureval_protocols import (
 )
 from sureval_reporting._text import counted
 
-from ._figures import Sides, estimate_text, first_few, metric_name, with_interval, worst_first
+from ._figures import (
+    Sides,
+    estimate_text,
+    first_few,
+    metric_name,
+    slice_name,
+    with_interval,
+    worst_first,
+)
 from ._rules import ACTIONS, Rule, rules_of
 from ._subject import Decided, changed_ids, gates_of, run_of, short_id
 
 _EXIT_PRIORITY = (1, 5, 4, 3, 0)
 _LABEL_SAMPLE = 100
+_NAMED_METRICS = 20
 _OPENINGS = {
     ReleaseAction.BLOCK: "Blocked",
     ReleaseAction.WARN: "Allowed with a warning",
@@ -153,12 +162,26 @@ def _cause(subject: Decided, rules: list[Rule], stops: list[str]) -> str:
     if rules:
         return rules[0].cause
     if isinstance(subject, StoredComparison):
-        changes = [
-            f"{d.metric} changed by {with_interval(d)}" for d in subject.comparison.differences
-        ]
-        return first_few(changes[:1], 1) or "the runs share no metric"
+        return _directions(subject) or "the runs share no metric"
     figures = [f"{metric.metric} is {with_interval(metric)}" for metric in subject.run.metrics]
     return first_few(figures[:1], 1) or "the run has no metrics"
+
+
+def _directions(subject: StoredComparison) -> str:
+    overall = [d for d in subject.comparison.differences if not slice_name(d.scope)]
+    groups = {
+        "worse on": [d for d in overall if d.worse],
+        "better on": [d for d in overall if d.better],
+        "cannot tell yet on": [d for d in overall if not (d.worse or d.better)],
+    }
+    clauses = "; ".join(
+        f"{words} {first_few([d.metric for d in group], _NAMED_METRICS)}"
+        for words, group in groups.items()
+        if group
+    )
+    return (
+        f"{clauses}, which changed by {with_interval(overall[0])}" if len(overall) == 1 else clauses
+    )
 
 
 def _others(count: int) -> str:

@@ -105,6 +105,7 @@ def _difference(evidence: Evidence, *, exploratory: bool) -> Difference:
         baseline_only=count(values < 0),
         concordant=count(values == 0),
         unit=metric.unit,
+        better=telling and (lower if metric.lower_is_better else higher),
         worse=telling and (higher if metric.lower_is_better else lower),
         exploratory=exploratory,
     )
