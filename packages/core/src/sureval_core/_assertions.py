@@ -2,7 +2,7 @@
 
 import warnings
 
-from sureval_protocols import ReleaseAction, load_plugin
+from sureval_protocols import ReleaseAction, gate_listeners, load_plugin
 
 from ._results._comparison import ComparisonEvaluationResult
 from ._results._run import EvaluationResult
@@ -27,6 +27,8 @@ def assert_gate(result: EvaluationResult | ComparisonEvaluationResult) -> None:
     actions = {gate.release_action for gate in found if gate is not None}
     if not actions:
         raise AssertionError("There is no gate, because no policy was given. Pass `policy=`.")
+    for listener in gate_listeners:
+        listener(result)
     if ReleaseAction.BLOCK in actions:
         raise AssertionError(load_plugin("renderers", "gate")(result))
     if ReleaseAction.WARN in actions:

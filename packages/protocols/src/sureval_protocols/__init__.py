@@ -106,6 +106,7 @@ if TYPE_CHECKING:
         ReliabilityBin as ReliabilityBin,
         StatusChange as StatusChange,
     )
+    from ._listeners import gate_listeners as gate_listeners
     from ._metrics import (
         Difference as Difference,
         Display as Display,
