@@ -26,6 +26,8 @@ _BY_NAME = {"getattr", "globals", "vars", "eval", "__dict__"}
 _CLIENT = re.compile(r".*(Client|Session|Pool|Connection|Socket|socket)")
 _MACHINERY = re.compile(r".*(Executor|Thread|Server|Loop|Semaphore|Lock|Condition|Barrier)|Event")
 _MAX_TEXTS = 2000
+# scikit-learn's text vectorizers keep a memory address here, another one in every process.
+_ADDRESS = "_stop_words_id"
 
 
 def _hash(*parts: bytes | memoryview) -> bytes:
@@ -121,6 +123,8 @@ class StateWalk:
         if kind in (list, tuple):
             return self._all(kind.__name__, value)
         if kind is dict:
+            if _ADDRESS in value:
+                value = {key: item for key, item in value.items() if key != _ADDRESS}
             return self._all("keys", value) + self._all("values", value.values())
         if issubclass(kind, set | frozenset):
             return _hash(b"set", *sorted(map(self._walk, list(value))))
