@@ -78,7 +78,7 @@ class ProgressBar:
             figures.add_row(
                 Text(visible(metric["metric"])),
                 Text(shown["estimate"], "bold"),
-                Text(f"{shown['interval']} so far", "dim"),
+                Text("so far", "dim"),
                 Text(missing, "yellow"),
             )
         return Group(head, figures)
