@@ -9,6 +9,7 @@ from .._fingerprint import SERVICE
 from .._results._freshness import changed_evaluators, system_changed
 from .._results._json import Freshness
 from .._results._run import PARTIAL_EXIT, EvaluationResult
+from .._store._database import Store
 from ._project import Project
 
 _FAIL_EXIT = 1
@@ -30,7 +31,8 @@ def evidence_of(result: EvaluationResult, project: Project | None) -> Evidence:
         return Evidence("unknown", "there is no project file to compare with")
     if not setup.system_fingerprints:
         return Evidence("unknown", "the scores came from another tool")
-    system, job = project.system, project.job(None)
+    scratch = Store("") if result.store.is_read_only else None
+    system, job = project.system, project.job(None, store=scratch)
     criteria = changed_evaluators(result, job.evaluators, job.scope)
     changes = {
         "the system": system_changed(result, system, job.scope),

@@ -64,7 +64,8 @@ def compare(
         criteria=criteria,
         slices=slices,
     )
-    save_document(candidate.store, comparison)
+    if not candidate.store.is_read_only:
+        save_document(candidate.store, comparison)
     return ComparisonEvaluationResult(
         candidate=candidate.analyzed(policy, comparing=True),
         baseline=baseline,

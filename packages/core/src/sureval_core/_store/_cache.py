@@ -2,23 +2,25 @@
 
 import asyncio
 import hashlib
+import sqlite3
 import time
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from zlib import crc32
 
 import numpy as np
 
 from .._fingerprint import SERVICE, Fingerprint, holds
 from ._database import Store
-from ._packing import pack, unpack
+from ._packing import pack
+from ._schema import SOURCE_SHIFT
+from ._soundness import Damage, dependencies_of, keyed_entries
 
 SLOW_CALL_S = 0.01
 """A slower call is committed before its slot is reused; a faster one may wait for its group."""
 
-_SOURCE_SHIFT = 32
-_PAGE = 20_000
 _RESUMABLE_S = 24 * 3600
 _GROUP_BYTES = 2**22
 
@@ -36,9 +38,13 @@ class Writer:
         self.caches: list[Cache] = []
         self._rows: list[tuple[int, bytes | None, bytes]] = []
         self._size = 0
+        self._checksums: dict[int, int] = {}
 
     def add(self, entry_id: int, key: bytes | None, body: bytes) -> None:
-        self._rows.append((entry_id, key, pack(body)))
+        self._rows.append((entry_id, key, pack(body, entry_id)))
+        if key:
+            source = entry_id >> SOURCE_SHIFT
+            self._checksums[source] = crc32(key, self._checksums.get(source, 0))
         self._size += len(body)
         if self._size > _GROUP_BYTES:
             self.flush()
@@ -57,7 +63,12 @@ class Writer:
             with self.store.transaction() as db:
                 if dependencies:
                     db.executemany("REPLACE INTO dependencies VALUES (?, ?, ?)", dependencies)
-                db.executemany("INSERT INTO entries VALUES (?, ?, ?)", rows)
+                # After a Ctrl-C that came just as they were committed, the rows are there.
+                db.executemany("INSERT OR IGNORE INTO entries VALUES (?, ?, ?)", rows)
+                db.executemany(
+                    "UPDATE sources SET checksum = ? WHERE id = ?",
+                    [(checksum, source) for source, checksum in self._checksums.items()],
+                )
         except BaseException:
             # Results stored later must not stand there without these dependencies.
             self._rows = rows
@@ -87,38 +98,34 @@ class Cache:
         self._unused: dict[int, tuple[float, dict[str, str]]] = {}
         writer.caches.append(self)
 
-    def _usable_sources(self) -> Iterator[int]:
+    def _usable_sources(self, db: sqlite3.Connection) -> Iterator[tuple[int, int]]:
         known: dict[str, str] = {}
-        for source, created_at, settled in self._store.rows(
-            "SELECT id, created_at, settled FROM sources WHERE key = ? ORDER BY id",
+        for source, created_at, settled, checksum in self._store.rows(
+            "SELECT id, created_at, settled, checksum FROM sources WHERE key = ? ORDER BY id",
             (self.fingerprint.key,),
         ):
-            query = "SELECT name, value FROM dependencies WHERE source = ?"
-            dependencies = dict(self._store.rows(query, (source,)))
+            dependencies = dependencies_of(db, source)
             is_blind = SERVICE in dependencies or SERVICE in self.fingerprint.dependencies
             resumes = not settled and time.time() - created_at < _RESUMABLE_S
             if (self._reuse or resumes or not is_blind) and holds(
                 dependencies, self.fingerprint.root, known
             ):
                 self._unused[source] = created_at, dependencies
-                yield source
+                yield source, checksum
 
     @cached_property
     def _index(self) -> "tuple[array[int], array[int]]":
         """The first half of every stored key, sorted, and the entries' ids: 16 bytes a result."""
         ids, keys = array("q"), bytearray()
         # A source that another run is writing may gain dependencies: read both as of one moment.
-        with self._store.snapshot():
-            for source in self._usable_sources() if self._reuse is not False else ():
-                after, end = source << _SOURCE_SHIFT, (source + 1) << _SOURCE_SHIFT
-                while rows := self._store.rows(
-                    "SELECT id, key FROM entries WHERE id > ? AND id < ? AND key IS NOT NULL"
-                    " ORDER BY id LIMIT ?",
-                    (after, end, _PAGE),
-                ):
-                    ids.extend([row[0] for row in rows])
-                    keys += b"".join([row[1] for row in rows])
-                    after = ids[-1]
+        with self._store.snapshot() as db:
+            for source, checksum in self._usable_sources(db) if self._reuse is not False else ():
+                start = len(keys)
+                for more_ids, more_keys in keyed_entries(db, source):
+                    ids.extend(more_ids)
+                    keys += more_keys
+                if crc32(keys[start:]) != checksum:
+                    raise Damage("cached results fail their checksum")
         halves = np.frombuffer(keys, ">u8")[::2].astype(np.uint64)
         order = np.argsort(halves, kind="stable")
         return array("Q", halves[order].tobytes()), array("q", np.array(ids)[order].tobytes())
@@ -130,13 +137,15 @@ class Cache:
         at = bisect_right(halves, half) - 1
         if at < 0 or halves[at] != half:
             return None
-        query = "SELECT body FROM entries WHERE id = ? AND key = ?"
-        for (body,) in self._store.rows(query, (ids[at], key)):
-            if first_use := self._unused.pop(ids[at] >> _SOURCE_SHIFT, None):
-                self.oldest_reused = min(first_use[0], self.oldest_reused or first_use[0])
-                self.fingerprint.adopt(first_use[1])
-            return ids[at], unpack(body)
-        return None
+        entry_id = ids[at]
+        rows = self._store.rows("SELECT body, key FROM entries WHERE id = ?", (entry_id,))
+        body = self._store.unpacked(rows, entry_id)
+        if rows[0][1] != key:
+            return None
+        if first_use := self._unused.pop(entry_id >> SOURCE_SHIFT, None):
+            self.oldest_reused = min(first_use[0], self.oldest_reused or first_use[0])
+            self.fingerprint.adopt(first_use[1])
+        return entry_id, body
 
     def put(self, key: bytes | None, body: bytes) -> int:
         """Add a result and return its id. One without a key is kept but never found again."""
@@ -147,7 +156,7 @@ class Cache:
                     (self.fingerprint.key, self._run_id, time.time()),
                 )
             self._source = inserted.lastrowid or 0
-            self._last_id = self._source << _SOURCE_SHIFT
+            self._last_id = self._source << SOURCE_SHIFT
         self._last_id += 1
         self._writer.add(self._last_id, key, body)
         return self._last_id

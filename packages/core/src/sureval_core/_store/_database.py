@@ -15,10 +15,24 @@ from typing import Any
 from sureval_protocols import ConfigError, EvidenceError
 
 from .._root import STORE_FOLDER, store_path
-from ._packing import pack, unpack
+from ._packing import DAMAGE_REMEDY, blob_address, pack, unpack
 from ._schema import APPLICATION_ID, FORMAT_VERSION, STEPS
+from ._soundness import Damage, check_on_opening
 
 _BUSY_TIMEOUT_S = 60
+_WAIT_FOR_OTHERS_S = 1
+_CANNOT_WRITE = {
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_READONLY,
+}
+_LOCKED = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 class Store:
@@ -31,19 +45,63 @@ class Store:
         if not is_scratch and self.path.is_dir():
             self.path /= "store.sqlite"
         self._lock = threading.RLock()
+        self._refusal: Exception | None = None
         with self._explained():
-            if not is_scratch and not self.path.exists():
+            if is_scratch:
+                self._connect("")
+                return
+            if not self.path.exists():
                 if not create:
                     raise ConfigError(f"There is no store at {self.path} yet. Run `sureval run`.")
                 self._make_folder()
-            self._db = sqlite3.connect(
-                "" if is_scratch else self.path,
-                timeout=_BUSY_TIMEOUT_S,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-            self.close = weakref.finalize(self, self._db.close)
-            self._prepare()
+            self._open()
+
+    @property
+    def is_read_only(self) -> bool:
+        return self._refusal is not None
+
+    def _open(self) -> None:
+        uri = self.path.as_uri()
+        if self._has_log():
+            # The last connection that could write would fold the log into a file that we refuse.
+            self._connect(f"{uri}?mode=ro", prepare=False)
+            self.close()
+        places = self.path, self.path.parent
+        try:
+            if self.path.exists() and not all(os.access(place, os.W_OK) for place in places):
+                raise PermissionError("it is read-only")
+            self._connect(uri)
+        except (sqlite3.OperationalError, PermissionError) as error:
+            cannot_write = isinstance(error, PermissionError) or _code(error) in _CANNOT_WRITE
+            if not (cannot_write and self.path.exists()):
+                raise
+            # Even a reader makes files beside the store, unless it is told that nobody writes.
+            self._refusal = error
+            self._connect(f"{uri}?mode=ro" if self._has_log() else f"{uri}?immutable=1")
+
+    def _has_log(self) -> bool:
+        try:
+            return os.path.getsize(f"{self.path}-wal") > 0 and self.path.exists()
+        except FileNotFoundError:
+            return False
+
+    def _connect(self, uri: str, *, prepare: bool = True) -> None:
+        self._db = sqlite3.connect(
+            uri, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
+        )
+        self.close = weakref.finalize(self, self._db.close)
+        try:
+            self._db.execute("BEGIN")
+            if (version := self._format()) == FORMAT_VERSION:
+                check_on_opening(self._db)
+            self._db.execute("COMMIT")
+            if prepare:
+                self._prepare(version)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, UnicodeDecodeError):  # SQLite's message quoted damaged text.
+                raise Damage("its list of tables cannot be read") from None
+            raise
 
     def _make_folder(self) -> None:
         folder = self.path.parent
@@ -52,8 +110,9 @@ class Store:
             (folder / ".gitignore").write_text("*\n")
             print(f"Created the local store in {folder} (git ignores it).", file=sys.stderr)
 
-    def _prepare(self) -> None:
-        if self._format() < FORMAT_VERSION:
+    def _prepare(self, version: int) -> None:
+        self._db.execute("PRAGMA cell_size_check = ON")
+        if version < FORMAT_VERSION:
             self._switch_to_wal()
             with self.transaction() as db:
                 for step in STEPS[self._format() :]:
@@ -71,6 +130,8 @@ class Store:
         ).fetchone()
         if application != APPLICATION_ID and tables:
             raise EvidenceError(f"{self.path} is not a sureval store. It was left untouched.")
+        if tables and version < 1:
+            raise Damage("it has no format version")
         if version > FORMAT_VERSION:
             raise EvidenceError(
                 f"{self.path} has format {version}, and this sureval reads up to {FORMAT_VERSION}."
@@ -98,19 +159,34 @@ class Store:
             raise self._explain(error) from error
 
     def _explain(self, error: Exception) -> EvidenceError:
-        if isinstance(error, sqlite3.OperationalError | OSError):
+        if isinstance(error, OSError) or _code(error) in _CANNOT_WRITE:
             return EvidenceError(
                 f"The store at {self.path} cannot be used: {error}. Check its permissions and the"
                 " free space, or set SUREVAL_HOME to another folder. What it holds is kept."
             )
+        if _code(error) in _LOCKED:
+            return EvidenceError(
+                f"The store at {self.path} is in use by another process, such as a run, a notebook"
+                " or `sureval store prune`. Try again when that has ended."
+            )
+        self._refusal = error
         return EvidenceError(
-            f"The store at {self.path} is damaged: {error}. It was left untouched."
-            " Restore it from a copy, or move it aside to start a new one."
+            f"The store at {self.path} is damaged: {error!s:.200}. It is left untouched."
+            f" {DAMAGE_REMEDY}"
         )
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
         """All or nothing. One opened inside another joins it."""
+        if self._refusal:
+            raise self._explain(self._refusal)
         return self._begun("BEGIN IMMEDIATE")
+
+    def hold_alone(self) -> None:
+        """Keep all others out until this is closed. Refused while another has the store open."""
+        self.rows(f"PRAGMA busy_timeout = {_WAIT_FOR_OTHERS_S * 1000}")
+        self.rows("PRAGMA locking_mode = EXCLUSIVE")
+        with self.transaction():
+            pass
 
     def snapshot(self) -> AbstractContextManager[sqlite3.Connection]:
         """Reads that all see the store as of one moment."""
@@ -140,20 +216,25 @@ class Store:
     def put_blob(self, data: bytes) -> str:
         key = hashlib.sha256(data).hexdigest()[:32]
         if not self.rows("SELECT 1 FROM blobs WHERE digest = ?", (key,)):
+            packed = pack(data, blob_address(key))
             with self.transaction() as db:
-                db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (key, pack(data)))
+                db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (key, packed))
         return key
 
     def blob(self, key: str) -> bytes:
-        return self._body("SELECT data FROM blobs WHERE digest = ?", key)
+        rows = self.rows("SELECT data FROM blobs WHERE digest = ?", (key,))
+        return self.unpacked(rows, blob_address(key))
 
     def entry(self, entry_id: int) -> bytes:
-        return self._body("SELECT body FROM entries WHERE id = ?", entry_id)
+        rows = self.rows("SELECT body FROM entries WHERE id = ?", (entry_id,))
+        return self.unpacked(rows, entry_id)
 
-    def _body(self, query: str, key: object) -> bytes:
-        for (data,) in self.rows(query, (key,)):
-            return unpack(data)
-        raise self._explain(LookupError(f"record {key} is gone"))
+    def unpacked(self, rows: list[Any], address: int) -> bytes:
+        """The body that starts the one row of a query."""
+        try:
+            return unpack(rows[0][0], address)
+        except (IndexError, EvidenceError):
+            raise self._explain(Damage("a record is gone or fails its checksum")) from None
 
 
 def open_store(store: Store | str | os.PathLike[str] | None, *, create: bool = True) -> Store:

@@ -1,0 +1,90 @@
+"""Noticing damage in the store's file."""
+
+import sqlite3
+from collections.abc import Iterator
+from zlib import crc32
+
+from ._packing import blob_address, checked
+from ._schema import SOURCE_SHIFT, STEPS
+
+_QUICKLY_CHECKED_BYTES = 2 * 2**20
+_PAGE = 20_000
+_CATALOG = {
+    "sources": (),
+    "runs": ("run", "evidence"),
+    "documents": ("body",),
+    "labels": ("body",),
+    "label_samples": ("execution_ids",),
+    "draws": (),
+    "registry": ("version", "entry"),
+    "calibrations": ("body",),
+}
+"""The tables that stay small, with their bodies."""
+
+
+class Damage(sqlite3.DatabaseError):
+    pass
+
+
+def check_on_opening(db: sqlite3.Connection) -> None:
+    """All of a small store. Of a large one the catalog: the rest is checked as it is read."""
+    definitions = {sql for (sql,) in db.execute("SELECT sql FROM sqlite_master")}
+    if not all(statement in definitions for step in STEPS for statement in step):
+        raise Damage("its tables are not as sureval made them")
+    [(size,)] = db.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+    if size <= _QUICKLY_CHECKED_BYTES:
+        check_whole(db)
+    else:
+        for table in _CATALOG:
+            _check_pages(db, f"PRAGMA integrity_check({table})")
+
+
+def check_whole(db: sqlite3.Connection) -> None:
+    _check_pages(db, "PRAGMA integrity_check(1)")
+    for table, columns in _CATALOG.items():
+        for column in columns:
+            if any(
+                checked(data) is None for (data,) in db.execute(f"SELECT {column} FROM {table}")
+            ):
+                raise Damage(f"one of its {table} fails its checksum")
+    for digest, data in db.execute("SELECT digest, data FROM blobs"):
+        if checked(data, blob_address(str(digest))) is None:
+            raise Damage("a block of cases fails its checksum")
+    for entry_id, data in db.execute("SELECT id, body FROM entries"):
+        if checked(data, entry_id) is None:
+            raise Damage("a result fails its checksum")
+    for source, checksum in db.execute("SELECT id, checksum FROM sources"):
+        if checksum_of_keys(db, source) != checksum:
+            raise Damage("cached results fail their checksum")
+
+
+def _check_pages(db: sqlite3.Connection, pragma: str) -> None:
+    (finding,), *_ = db.execute(pragma).fetchall()
+    if finding != "ok":
+        raise Damage(finding.splitlines()[-1])
+
+
+def keyed_entries(db: sqlite3.Connection, source: int) -> Iterator[tuple[list[int], bytes]]:
+    """A source's reusable entries, a page at a time: their ids, and their keys end to end."""
+    found = db.execute(
+        "SELECT id, CAST(key AS BLOB) FROM entries WHERE id > ? AND id < ? AND key IS NOT NULL"
+        " ORDER BY id",
+        (source << SOURCE_SHIFT, (source + 1) << SOURCE_SHIFT),
+    )
+    while rows := found.fetchmany(_PAGE):
+        yield [row[0] for row in rows], b"".join([row[1] for row in rows])
+
+
+def checksum_of_keys(db: sqlite3.Connection, source: int) -> int:
+    checksum = 0
+    for _, keys in keyed_entries(db, source):
+        checksum = crc32(keys, checksum)
+    return checksum
+
+
+def dependencies_of(db: sqlite3.Connection, source: int) -> dict[str, str]:
+    query = "SELECT name, value FROM dependencies {} WHERE source = ? ORDER BY {}"
+    found = dict(db.execute(query.format("", "name"), (source,)))
+    if found != dict(db.execute(query.format("INDEXED BY dependencies_copy", "value"), (source,))):
+        raise Damage("the two lists of what a cached result depends on differ")
+    return found
