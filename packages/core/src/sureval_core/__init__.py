@@ -111,6 +111,7 @@ if TYPE_CHECKING:
         usage_by_month as usage_by_month,
     )
     from ._project._today import Stored as Stored, as_of_today as as_of_today
+    from ._pruning._prune import Pruned as Pruned, prune_store as prune_store
     from ._results._comparison import (
         ComparisonEvaluationResult as ComparisonEvaluationResult,
         DiagnosisResult as DiagnosisResult,
@@ -145,6 +146,11 @@ if TYPE_CHECKING:
     )
     from ._store._database import Store as Store, open_store as open_store
     from ._store._entries import Answer as Answer, read_answer as read_answer
+    from ._store._space import (
+        StoreSpace as StoreSpace,
+        check_store as check_store,
+        store_space as store_space,
+    )
     from ._store._suites import Suite as Suite
     from ._systems._http import HttpSystem as HttpSystem
     from ._systems._recorded import RecordedSystem as RecordedSystem

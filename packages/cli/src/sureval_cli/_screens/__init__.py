@@ -16,5 +16,6 @@ if TYPE_CHECKING:
         print_undecided as print_undecided,
     )
     from ._preflight import print_preflight as print_preflight
+    from ._space import print_pruned as print_pruned, print_space as print_space
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

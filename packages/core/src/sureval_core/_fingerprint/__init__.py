@@ -5,11 +5,12 @@ stored with its results, which are reused only while every one still holds.
 """
 
 from ._audit import UNWATCHED, watching
-from ._dependencies import SERVICE, holds
+from ._dependencies import CHANGED, SERVICE, holds
 from ._fingerprint import Fingerprint, Scope, StoredFingerprint
 from ._places import is_project_class
 
 __all__ = [
+    "CHANGED",
     "SERVICE",
     "UNWATCHED",
     "Fingerprint",

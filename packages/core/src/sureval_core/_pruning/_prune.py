@@ -1,0 +1,147 @@
+"""Deleting what is not kept, all at once or not at all."""
+
+import gc
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import timedelta
+
+from sureval_protocols import ConfigError, EvidenceError, Record
+
+from .._fingerprint import StoredFingerprint
+from .._labels._keeping import labelled_evidence
+from .._store._arrays import get_array
+from .._store._database import Store
+from .._store._runs import Evidence, load_evidence
+from .._store._soundness import check_whole, checksum_of_keys
+from .._store._space import file_bytes
+from ._fates import Fates
+from ._kept_runs import Kept, Reason, choose_runs
+
+
+class Pruned(Record):
+    """What was removed, or in a dry run would be."""
+
+    dry_run: bool
+    removed_runs: tuple[str, ...]
+    removed_documents: int
+    """Comparisons and diagnoses."""
+    removed_results: int
+    """Outputs and judgments."""
+    removed_bytes: int
+    """Those of the results, cases and per-case numbers. The file shrinks by somewhat more."""
+    kept_runs: dict[Reason, int]
+    bytes_before: int
+    bytes_after: int
+
+
+def prune_store(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    keep: int | None = None,
+    newer_than: timedelta | None = None,
+    dry_run: bool = False,
+) -> Pruned:
+    """Keep the newest `keep` runs and those `newer_than` an age, and shrink the file.
+
+    With neither, every run stays. Labels, what they point to and unfinished runs always do.
+    It is refused while anything else, such as a run or a result in a notebook, has the store open.
+    """
+    if keep is not None and keep < 1:
+        raise ConfigError(f"`keep` is a whole number of at least 1, not {keep!r}.")
+    gc.collect()  # Results that nobody holds any more may still have the store open.
+    with closing(Store(path, create=False)) as store:
+        if not dry_run:
+            store.hold_alone()
+            # Overwriting what is deleted would take space, and the file is rewritten anyway.
+            store.rows("PRAGMA secure_delete = OFF")
+        with store.snapshot() if dry_run else store.transaction() as db:
+            check_whole(db)
+            before = file_bytes(store)
+            kept, fates, blobs = _plan(store, db, keep, newer_than)
+            db.create_function("goes", 1, fates.goes)
+            db.create_function("loses_key", 1, fates.loses_key)
+            db.create_function("is_used", 1, blobs.__contains__)
+            [(results, result_bytes, blob_bytes)] = db.execute(
+                "SELECT count(*), total(length(body)),"
+                " (SELECT total(length(data)) FROM blobs WHERE NOT is_used(digest))"
+                " FROM entries WHERE goes(id)"
+            )
+            if not dry_run:
+                _delete(db, kept, fates)
+        if not dry_run:
+            _shrink(store)
+        return Pruned(
+            dry_run=dry_run,
+            removed_runs=tuple(kept.dropped_runs),
+            removed_documents=len(kept.dropped_documents),
+            removed_results=results,
+            removed_bytes=int(result_bytes + blob_bytes),
+            kept_runs=Counter(kept.runs.values()),
+            bytes_before=before,
+            bytes_after=before if dry_run else file_bytes(store),
+        )
+
+
+def _plan(
+    store: Store, db: sqlite3.Connection, keep: int | None, newer_than: timedelta | None
+) -> tuple[Kept, Fates, set[str]]:
+    labelled = labelled_evidence(store)
+    kept = choose_runs(store, labelled.run_ids, keep, newer_than)
+    fates, blobs = Fates(db), set[str]()
+    fates.need(list(labelled.entry_ids))
+    for run_id in kept.runs:
+        fates.need(get_array(store, load_evidence(store, run_id).links[0]))
+    fates.need_borrowed()
+    versions: list[StoredFingerprint] = []
+    for run_id in kept.runs:
+        evidence = load_evidence(store, run_id)
+        blobs.update(_blobs_of(evidence))
+        for criterion in evidence.criteria.values():
+            fates.need(get_array(store, criterion.links[0]))
+        # A run links only its last stage, and a killed one nothing, so these go by version.
+        versions += evidence.setup.system_fingerprints.values()
+        if run_id in kept.unfinished:
+            versions += evidence.setup.evaluator_fingerprints.values()
+    keeps_all = keep is None and newer_than is None
+    fates.keep_reusable(set(fates.sources) if keeps_all else fates.used_by(kept.runs, versions))
+    return kept, fates, blobs
+
+
+def _blobs_of(evidence: Evidence) -> Iterator[str]:
+    suite = evidence.setup.suite
+    yield from (*suite.blocks, suite.ids)
+    arrays = [suite.pair_keys, suite.occurrences, suite.groups, evidence.executed, evidence.order]
+    arrays += [*evidence.links, *evidence.measures.values()]
+    arrays += [values.codes for values in evidence.slices.values()]
+    for one in evidence.criteria.values():
+        arrays += [one.judged, one.value, one.exclusion.codes, one.positive, *one.links]
+    yield from (array[0] for array in arrays if array)
+
+
+def _delete(db: sqlite3.Connection, kept: Kept, fates: Fates) -> None:
+    db.executemany("DELETE FROM runs WHERE id = ?", zip(kept.dropped_runs))
+    db.executemany("DELETE FROM documents WHERE id = ?", zip(kept.dropped_documents))
+    db.execute("DELETE FROM blobs WHERE NOT is_used(digest)")
+    db.execute("DELETE FROM entries WHERE goes(id)")
+    db.execute("UPDATE entries SET key = NULL WHERE key IS NOT NULL AND loses_key(id)")
+    for id_, source in fates.sources.items():
+        if any(source.marks):
+            checksum = checksum_of_keys(db, id_)
+            db.execute("UPDATE sources SET checksum = ? WHERE id = ?", (checksum, id_))
+        else:
+            db.execute("DELETE FROM sources WHERE id = ?", (id_,))
+            db.execute("DELETE FROM dependencies WHERE source = ?", (id_,))
+
+
+def _shrink(store: Store) -> None:
+    try:
+        store.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        store.rows("VACUUM")
+    except EvidenceError as error:
+        raise EvidenceError(
+            "The store was pruned and new runs will use the freed space, but the file could not"
+            f" be shrunk, which takes room for a copy of what is kept. {error}"
+        ) from error
