@@ -85,7 +85,7 @@ def verdict_of(subject: Decided, *, error_text: bool = True) -> Verdict:
     if "stale_evidence" in reasons:
         stops.append("the project has changed since this run")
         next_step = NextStep.of("Evaluate the project as it is now", "run")
-    elif partial:
+    elif partial and "imported_from" not in run_of(subject).system.config:
         next_step = NextStep.of("Resume; finished cases are not called again", "run")
     else:
         next_step = _next_step(subject, rules)
