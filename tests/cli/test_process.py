@@ -49,6 +49,11 @@ def test_children_cannot_corrupt_json_and_threads_cannot_hold_the_exit(tmp_path)
     assert "noise" in done.err
 
 
+def test_a_system_that_ends_the_process_does_not_pass(tmp_path):
+    done = spawn("run", cwd=make_project(tmp_path, body="os._exit(0)"))
+    assert (done.code, "os._exit(0)" in done.err) == (5, True)
+
+
 @posix
 def test_a_closed_pipe_keeps_the_exit_code(tmp_path):
     make_project(tmp_path, failures=40, body="print(number)")

@@ -79,7 +79,7 @@ def test_a_misnamed_policy_is_not_taken_for_none(tmp_path):
 
 
 def test_running_edits_no_file_and_accepts_ignored_and_empty_keys(tmp_path):
-    make_project(tmp_path, export_key="abc", egress={"mode": "none"}, metrics=None)
+    make_project(tmp_path, version="1", export_key="abc", egress={"mode": "none"}, metrics=None)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert sureval("run", cwd=tmp_path, env={"CI": "true"}).code == 0
     assert before == {path: path.read_bytes() for path in before}

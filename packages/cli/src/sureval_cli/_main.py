@@ -19,12 +19,15 @@ FAIL_EXIT = 1
 CONFIGURATION_EXIT = 2
 STOPPED_EXIT = 5
 
+_PROCESS_ID, _exit_now = os.getpid(), os._exit
+
 
 def main() -> NoReturn:
     """The console script."""
     # Start-up makes many objects and little garbage; collecting it would be a tenth of the wait.
     gc.set_threshold(50_000, 20, 100)
     signal.signal(signal.SIGTERM, _interrupt)
+    os._exit = _exit_without_verdict
     _output.survive_closed_pipes()
     code = run_command(sys.argv[1:])
     sys.stdout.flush()
@@ -32,8 +35,16 @@ def main() -> NoReturn:
     if any(not t.daemon and t is not threading.current_thread() for t in threading.enumerate()):
         # Python would wait for a thread that the system left running, perhaps for ever.
         atexit._run_exitfuncs()
-        os._exit(code)
+        _exit_now(code)
     sys.exit(code)
+
+
+def _exit_without_verdict(status: int) -> NoReturn:
+    """`os._exit`, as the user's code finds it: no handler sees it, and its 0 would be a pass."""
+    if os.getpid() != _PROCESS_ID:
+        _exit_now(status)
+    _output.tell(f"Run stopped: the project's code called os._exit({status}).")
+    _exit_now(STOPPED_EXIT)
 
 
 def _interrupt(number: int, frame: Any) -> None:

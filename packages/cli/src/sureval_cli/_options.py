@@ -8,7 +8,6 @@ from . import _output
 from ._workspace import Workspace
 
 COUNT = click.IntRange(1, 10**9)
-PATH = click.Path(path_type=Path, resolve_path=True)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path, resolve_path=True)
 NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path, resolve_path=True)
 

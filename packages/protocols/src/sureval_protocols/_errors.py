@@ -55,6 +55,9 @@ def describe_invalid(error: "ValidationError") -> str:
     """A validation error as one line that names each place."""
     problems = []
     for problem in error.errors(include_url=False)[:5]:
+        # pydantic counts only the valid items, so a list with one bad item is also "too short".
+        if problem["type"] == "too_short" and problem["input"] and problems:
+            continue
         place = ".".join(map(str, problem["loc"]))
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from sureval_protocols import ConfigError, Name, Record, SuiteRole, describe_invalid, did_you_mean
 
 from .._analysis import MetricEntry
+from .._analysis.policy.release import FileVersion
 from .._evaluators import PredictiveBlock
 from .._files import read_yaml
 from .._settings import Budget, ConcurrencyConfig, Price
@@ -90,7 +91,7 @@ class SystemEntry(Section):
 class ProjectFile(Section):
     """A sureval project. Paths are relative to this file."""
 
-    version: Literal[1] = 1
+    version: FileVersion = 1
     project: Name
     dataset: Name = Field(description="The cases: JSONL, JSON, CSV or TSV.")
     columns: dict[str, Name] | None = Field(None, description="Our keys to the file's headers.")

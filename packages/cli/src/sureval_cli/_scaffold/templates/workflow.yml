@@ -43,11 +43,12 @@ jobs:
         run: |
           git worktree add --detach "$RUNNER_TEMP/checkout" "$BASE_SHA"
           base="$RUNNER_TEMP/checkout/$(git rev-parse --show-prefix)"
-          cp "$base/release.yaml" "$RUNNER_TEMP/base-policy.yaml" || true
           status=0
           sureval run --config "$base/sureval.yaml" || status=$?
           case $status in
-            0 | 1 | 3 | 4) sureval export latest --output "$RUNNER_TEMP/baseline" ;;
+            0 | 1 | 3 | 4)
+              sureval export latest --output "$RUNNER_TEMP/baseline"
+              cp "$base/release.yaml" "$RUNNER_TEMP/base-policy.yaml" || true ;;
             2) echo "::warning::The base branch has no project that runs, so nothing is compared." ;;
             *) exit $status ;;
           esac

@@ -33,6 +33,7 @@ FLOOR_BIAS = 0.35
 _COMPARISON_KINDS = ("superiority", "non_inferiority", "equivalence")
 
 State = Annotated[DecisionState, BeforeValidator(lambda s: s.upper() if isinstance(s, str) else s)]
+FileVersion = Annotated[Literal[1], BeforeValidator(lambda given: 1 if given == "1" else given)]
 Bar = Annotated[Number, Field(gt=0, le=1)]
 
 
@@ -47,7 +48,7 @@ class Family(Record):
 class PolicySettings(Record):
     """The keys of a policy other than its rules, alike in code and in `release.yaml`."""
 
-    version: Annotated[Literal[1], BeforeValidator(lambda v: 1 if v == "1" else v)] = 1
+    version: FileVersion = 1
     confidence_level: Annotated[Number, Field(gt=0, lt=1)] = 0.95
     block_on: tuple[State, ...] = (
         DecisionState.FAIL,
