@@ -161,5 +161,6 @@ if TYPE_CHECKING:
         as_system as as_system,
         system as system,
     )
+    from ._workers._local import Workers as Workers
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

@@ -36,7 +36,7 @@ class Secrets:
     def read_environment(self) -> None:
         for name, value in os.environ.items():
             if is_credential(name, value):
-                self._add(value.strip())
+                self.add(value.strip())
             for password in _URL_PASSWORD.findall(value):
                 self.hide(password)
 
@@ -45,14 +45,20 @@ class Secrets:
         secret = secret.strip()
         is_placeholder = len(secret) < 8 and (_WORD.fullmatch(secret) or _NUMBER.fullmatch(secret))
         if len(secret) >= 4 and not is_placeholder:
-            self._add(secret)
+            self.add(secret)
 
-    def _add(self, secret: str) -> None:
+    def add(self, secret: str) -> None:
+        """Mask it, whatever it looks like."""
         secret = secret.encode(errors="replace").decode()
         if secret and secret not in self._texts:
             spellings = {secret, quote(secret, safe=""), repr(secret)[1:-1]}
             self._texts = sorted({*self._texts, *spellings}, key=lambda text: (-len(text), text))
             self._encoded = [dump_json(text)[1:-1] for text in self._texts]
+
+    def found_in(self, data: bytes) -> list[str]:
+        """The credentials that these bytes hold, as text or within JSON."""
+        pairs = zip(self._texts, self._encoded, strict=True)
+        return [text for text, encoded in pairs if encoded in data or text.encode() in data]
 
     def mask_text(self, text: str) -> str:
         for secret in self._texts:

@@ -1,1 +1,5 @@
 """Run sureval on an existing Dask cluster."""
+
+from ._executor import DaskExecutor
+
+__all__ = ["DaskExecutor"]

@@ -72,6 +72,11 @@ if TYPE_CHECKING:
         Verdict as Verdict,
         single_artifact as single_artifact,
     )
+    from ._executors import (
+        Executor as Executor,
+        WorkerPool as WorkerPool,
+        WorkerService as WorkerService,
+    )
     from ._gate import (
         Advice as Advice,
         Decision as Decision,

@@ -1,10 +1,8 @@
 """A case's way through a staged system in a run."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from sureval_core import Engine, Fingerprint, Produced, Stage, cache_key
 from sureval_protocols import ContractError, Retrieval, Scenario, dump_artifact, dump_json
@@ -65,15 +63,10 @@ class Pipeline:
         if earlier and self._system.index_version:
             retrieved = Retrieved(earlier)
         else:
-            attempt_started = 0.0
-
-            def arguments() -> tuple[Any, ...]:
-                nonlocal attempt_started
-                attempt_started = time.perf_counter()
-                return decode(given), self._system.depth
-
-            produced = await self._stage.call(key, arguments, 0, earlier=earlier)
-            retrieved = Retrieved(produced, time.perf_counter() - attempt_started)
+            produced = await self._stage.call(
+                key, lambda: (decode(given), self._system.depth), 0, earlier=earlier
+            )
+            retrieved = Retrieved(produced, produced.attempt_s)
         refuse_artifacts(retrieved.produced, "retrieve")
         return retrieved
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
         ObservedCountRule as ObservedCountRule,
         ReleasePolicy as ReleasePolicy,
         SuperiorityRule as SuperiorityRule,
+        Workers as Workers,
         aevaluate as aevaluate,
         aevaluate_comparison as aevaluate_comparison,
         assert_gate as assert_gate,

@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 import sureval_core as core
+import sureval_protocols as protocols
 
 from .. import _options, _output, _screens
 from .._delivery import Delivery
@@ -17,6 +18,8 @@ from .._workspace import Workspace
 @click.option("--early-stop", is_flag=True, help="Stop as soon as every rule is decided.")
 @click.option("--fresh", is_flag=True, help="Call the system again for every case.")
 @click.option("--estimate", is_flag=True, help="Quote the cost and time, and run nothing.")
+@click.option("--workers", type=int, metavar="N", help="Call your code in N processes.")
+@click.option("--cluster", metavar="ADDRESS", help="Call your code on this Dask cluster.")
 @_options.as_json
 @_options.summary
 @_options.junit
@@ -29,6 +32,8 @@ def command(
     early_stop: bool,
     fresh: bool,
     estimate: bool,
+    workers: int | None,
+    cluster: str | None,
     as_json: bool,
     summary: str | None,
     junit: Path | None,
@@ -43,6 +48,7 @@ def command(
     delivery = Delivery(
         as_json=as_json, summary=summary, junit=junit, base_policy=base_policy, html=html
     )
+    executor = _executor(workers, cluster)
     project = workspace.project
     if estimate:
         quote = core.estimate_run(project)
@@ -61,8 +67,17 @@ def command(
         return result
 
     with listening(as_json=as_json) as sink:
-        job = project.job(policy, fresh=fresh, event_sink=sink)
+        job = project.job(policy, fresh=fresh, event_sink=sink, executor=executor)
         result = finish(work(), lambda partial: delivery.deliver(partial, policy=policy))
     if as_json and isinstance(result, core.ComparisonEvaluationResult):
         _output.write_json(core.comparison_event(result))
     return delivery.deliver(result, policy=policy)
+
+
+def _executor(workers: int | None, cluster: str | None) -> "protocols.Executor | None":
+    if cluster is None:
+        return None if workers is None else core.Workers(workers)
+    if workers is not None:
+        raise click.UsageError("Give --workers or --cluster, not both.")
+    executor: protocols.Executor = protocols.load_plugin("executors", "dask")(cluster)
+    return executor

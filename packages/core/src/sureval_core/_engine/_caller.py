@@ -3,8 +3,9 @@
 import asyncio
 import inspect
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._fingerprint import Fingerprint, watching
 from ._recorder import Recorder, recording
@@ -19,6 +20,19 @@ class CallAborted(Exception):
     """Carries what the function raised that is no `Exception`, such as `SystemExit`."""
 
 
+class Dumped(NamedTuple):
+    """What a system returned in another process, as JSON."""
+
+    data: bytes
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return "(the exception has no readable message)"
+
+
 @dataclass
 class Callee:
     function: Callable[..., Any]
@@ -31,11 +45,27 @@ class Callee:
         self.is_async = any(map(inspect.iscoroutinefunction, candidates))
 
 
+def timeout_of(callee: Callee) -> CallTimeout:
+    return CallTimeout(f"No answer within {callee.timeout_s:g} s.")
+
+
 class Caller:
     """Calls in this process: an `async def` on the loop, anything else on a thread."""
 
     def __init__(self) -> None:
         self._threads = Threads()
+
+    def enlist(self, callee: Callee) -> bool:
+        """Offer a function for calling in another process. Returns whether it will be."""
+        return False
+
+    async def start(self, exits: AsyncExitStack) -> None:
+        """Get ready for the functions that were enlisted."""
+
+    @property
+    def lanes(self) -> int:
+        """How many cases must be under way to keep other processes busy."""
+        return 0
 
     async def call(
         self,
@@ -73,7 +103,7 @@ class Caller:
         # Also when the function swallowed the cancellation, or never let the loop run.
         deadline = clock.when()
         if clock.expired() or (deadline and asyncio.get_running_loop().time() > deadline):
-            raise CallTimeout(f"No answer within {callee.timeout_s:g} s.")
+            raise timeout_of(callee)
         return value
 
     async def aclose(self) -> None:

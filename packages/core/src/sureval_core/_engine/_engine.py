@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 
 from sureval_protocols import RunContext
@@ -14,7 +14,7 @@ from .._store._cache import Cache, Writer
 from .._store._entries import StoredError
 from .._store._runs import new_run_id
 from ._budget import Allowance, Tally
-from ._caller import CallAborted, Caller
+from ._caller import CallAborted, Caller, message_of
 
 _MAX_MESSAGE = 2000
 
@@ -30,6 +30,8 @@ class Engine:
     exits: AsyncExitStack
     system_concurrency: int
     system_slots: asyncio.Semaphore
+    worker_slots: AbstractAsyncContextManager[None] = field(default_factory=nullcontext)
+    """In place of `system_slots` for a system that workers call."""
     fresh: bool
     occurrences: Sequence[int]
     """For each case, how many earlier ones have its input: each gets a call of its own."""
@@ -52,13 +54,9 @@ class Engine:
     def describe(self, error: BaseException) -> StoredError:
         if isinstance(error, CallAborted) and error.__cause__:
             error = error.__cause__
-        try:
-            message = str(error)
-        except Exception:
-            message = "(the exception has no readable message)"
         # The call may have loaded its key, from a .env file say, after the run began.
         self.secrets.read_environment()
-        return self.stored_error(type(error).__name__, message, None)
+        return self.stored_error(type(error).__name__, message_of(error), None)
 
     def stored_error(self, kind: str, message: str, detail: str | None) -> StoredError:
         # Masked before it is cut, or half a key would be left.

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from sureval_protocols import (
     ConfigError,
     Evaluator,
+    Executor,
     Record,
     RetryPolicy,
     SuiteRole,
@@ -55,6 +56,7 @@ class Options(TypedDict, total=False):
     store: Store | FilePath | None
     event_sink: EventSink | None
     retry_policy: RetryPolicy | None
+    executor: Executor | None
 
 
 class UnknownKeyword(ConfigError, TypeError):
@@ -77,6 +79,7 @@ class Job:
     retry_policy: RetryPolicy
     event_sink: EventSink | None
     scope: Scope
+    executor: Executor | None = None
     project: str | None = None
     parent_run_id: str | None = None
     """Set for the runs of a diagnosis, which get no metrics and no gate."""
@@ -103,6 +106,12 @@ def prepare_job(
         raise ConfigError(f"`suite_role` is one of {', '.join(get_args(SuiteRole))}.")
     if isinstance(slices := options.get("slices") or (), str):
         raise ConfigError(f"`slices` is a list of names, such as [{slices!r}].")
+    if (executor := options.get("executor")) is not None and (
+        isinstance(executor, type) or not isinstance(executor, Executor)
+    ):
+        raise ConfigError(
+            f"`executor` is Workers(4) or sureval_dask.DaskExecutor(...), not {executor!r:.60}."
+        )
     plan = {
         "metrics": options.get("metrics") or (),
         "slices": slices,
@@ -134,6 +143,7 @@ def prepare_job(
         fresh=options.get("fresh", False),
         retry_policy=options.get("retry_policy") or RetryPolicy(),
         event_sink=options.get("event_sink"),
+        executor=executor,
         scope=Scope(root=root or project_root(), own_files=frozenset(files)),
     )
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 
 from sureval_protocols import (
     BudgetReached,
@@ -46,6 +46,7 @@ async def run_job(
         async with AsyncExitStack() as exits:
             arms = await _open_arms(job, systems, exits)
             schedule.prepare(arms)
+            await arms[0].engine.caller.start(exits)
             records = [RunRecord(arm, schedule) for arm in arms]
             try:
                 for positions in schedule.batches():
@@ -64,7 +65,8 @@ async def run_job(
 
 
 async def _open_arms(job: Job, systems: Sequence[System], exits: AsyncExitStack) -> list[Arm]:
-    secrets, caller = Secrets(), Caller()
+    secrets, slots = Secrets(), asyncio.Semaphore(job.concurrency.system)
+    caller = _caller(job, secrets)
     exits.push_async_callback(caller.aclose)
     context = RunContext(
         judge_concurrency=job.concurrency.judge, retry=job.retry_policy, hide=secrets.hide
@@ -78,7 +80,9 @@ async def _open_arms(job: Job, systems: Sequence[System], exits: AsyncExitStack)
         context=await exits.enter_async_context(context),
         exits=exits,
         system_concurrency=job.concurrency.system,
-        system_slots=asyncio.Semaphore(job.concurrency.system),
+        system_slots=slots,
+        # The default would leave all but a few workers idle.
+        worker_slots=slots if "system" in job.concurrency.model_fields_set else nullcontext(),
         fresh=job.fresh,
         occurrences=job.suite.occurrences.data,
     )
@@ -87,6 +91,14 @@ async def _open_arms(job: Job, systems: Sequence[System], exits: AsyncExitStack)
     judgments = [Judgments(engine, each, fresh=job.fresh_judgments) for each in criteria]
     engines = [engine, *(engine.another() for _ in systems[1:])]
     return [Arm(job, system, own, judgments) for system, own in zip(systems, engines, strict=True)]
+
+
+def _caller(job: Job, secrets: Secrets) -> Caller:
+    if job.executor is None:
+        return Caller()
+    from .._workers._remote import RemoteCaller
+
+    return RemoteCaller(job.executor, job.scope.root, secrets, batching=job.budget is None)
 
 
 def _check_spending(job: Job, systems: Sequence[System], criteria: Sequence[Criterion]) -> None:
@@ -106,14 +118,15 @@ def _check_spending(job: Job, systems: Sequence[System], criteria: Sequence[Crit
 
 
 async def _work_through(arms: Sequence[Arm], slots: Iterable[tuple[int, int]]) -> None:
-    """A fixed number of lanes share the work, so memory does not grow with the suite."""
+    """A bounded number of lanes share the work, so memory does not grow with the suite."""
     job, engine = arms[0].job, arms[0].engine
     tasks: Iterator[tuple[Arm, tuple[int, int]]] = ((arm, at) for at in slots for arm in arms)
-    count = job.concurrency.system + job.concurrency.judge * arms[0].waiting_judges
-    pause_at = 0.0
+    most = len(job.suite) * job.replicates * len(arms)
+    for_judges = job.concurrency.judge * arms[0].waiting_judges
+    pause_at, wanted, open_lanes, is_drained = 0.0, 0, 0, False
 
     async def lane() -> None:
-        nonlocal pause_at
+        nonlocal pause_at, open_lanes, is_drained
         for arm, at in tasks:
             try:
                 await arm.process(*at)
@@ -121,28 +134,37 @@ async def _work_through(arms: Sequence[Arm], slots: Iterable[tuple[int, int]]) -
                 # Calls in flight are paid for, so they may finish.
                 engine.allowance.stopped = engine.allowance.stopped or stop
             if engine.allowance.stopped:
+                break
+            if open_lanes > wanted:
+                open_lanes -= 1
                 return
             if time.monotonic() > pause_at:
                 # Calls that never wait would leave no moment for commits or Ctrl-C.
                 await asyncio.sleep(0)
                 pause_at = time.monotonic() + _GROUP_S
+        is_drained = True
 
-    most = len(job.suite) * job.replicates * len(arms)
-    running = lanes = {asyncio.create_task(lane()) for _ in range(min(count, most))}
+    lanes: set[asyncio.Task[None]] = set()
     try:
-        while running:
-            done, running = await asyncio.wait(
-                running, timeout=_GROUP_S, return_when=asyncio.FIRST_EXCEPTION
+        while lanes or not is_drained:
+            # With workers, instant calls need many lanes to fill their batches.
+            wanted = min(max(job.concurrency.system, engine.caller.lanes) + for_judges, most)
+            while open_lanes < wanted and not is_drained:
+                lanes.add(asyncio.create_task(lane()))
+                open_lanes += 1
+            done, _ = await asyncio.wait(
+                lanes, timeout=_GROUP_S, return_when=asyncio.FIRST_EXCEPTION
             )
             engine.writer.flush()
             for task in done:
                 task.result()
+            lanes -= done
     finally:
         for task in lanes:
             task.add_done_callback(_forget)
             task.cancel()
-        if running:
-            await asyncio.wait(running, timeout=1)
+        if lanes:
+            await asyncio.wait(lanes, timeout=1)
     if engine.allowance.stopped:
         raise engine.allowance.stopped
 

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
 class Recorder:
     """Collects what one execution reports."""
 
-    __slots__ = ("artifacts", "fault", "replicate", "total_usage")
+    __slots__ = ("artifacts", "fault", "queued_s", "replicate", "total_usage")
 
     def __init__(self, replicate: int) -> None:
         self.replicate = replicate
         self.artifacts: list[tuple[str, bytes]] = []
         self.total_usage: Usage | None = None
+        self.queued_s = 0.0
+        """Time on the way to and from a worker, which is no part of the latency."""
         self.fault: ContractError | None = None
         """Kept so that the run aborts even if the system catches it."""
 
@@ -40,6 +42,9 @@ class Recorder:
             usage = Usage.model_validate(plain, strict=True)
         except ValidationError as error:
             self._refuse(ContractError(f"Malformed usage: {describe_invalid(error)}"))
+        self.add_usage(usage)
+
+    def add_usage(self, usage: Usage) -> None:
         self.total_usage = usage if self.total_usage is None else self.total_usage + usage
 
     def artifact(self, kind: str, data: Any) -> ArtifactRef:

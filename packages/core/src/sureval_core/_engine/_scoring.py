@@ -109,6 +109,8 @@ class Scorer:
             if self.version.judge:
                 limit = engine.context.judge_concurrency
                 self._slots = engine.context.shared(evaluator, lambda: asyncio.Semaphore(limit))
+            else:
+                engine.caller.enlist(self._callee)
         elif hasattr(evaluator, "bind"):
             self._judge = evaluator.bind(engine.context)
         self.waits = bool(self._callee) or inspect.iscoroutinefunction(self._judge)

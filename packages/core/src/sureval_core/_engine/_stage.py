@@ -11,8 +11,8 @@ from sureval_protocols import ContractError, EvidenceError, RunStopped, dump_jso
 from .._fingerprint import Fingerprint
 from .._observations import Executed
 from .._store._cache import SLOW_CALL_S
-from .._store._entries import Answer, decode_answer, encode, stored_usage
-from ._caller import Callee, CallTimeout
+from .._store._entries import Answer, decode_answer, decode_json, encode, stored_usage
+from ._caller import Callee, CallTimeout, Dumped
 from ._engine import Engine
 from ._recorder import Recorder
 
@@ -26,12 +26,15 @@ class Produced(NamedTuple):
     from_cache: bool
     unmasked: Answer | None = None
     """What the system said, if that differs."""
+    attempt_s: float = 0.0
+    """What the last attempt took of the timeout."""
 
 
 class Stage:
     """Gives a stored answer where one may be reused; else calls, with retries, and stores it.
 
     `reuse` is as for `Cache`. `to_json` turns what the function returns into the stored output.
+    A function that is not `portable` is never sent to a worker.
     """
 
     def __init__(
@@ -44,10 +47,13 @@ class Stage:
         reuse: bool | None = None,
         records: tuple[str, ...] = (),
         to_json: Callable[[Any], bytes] = dump_json,
+        portable: bool = True,
     ) -> None:
         self.cache = engine.cache(fingerprint, reuse=False if engine.fresh else reuse)
         self._engine = engine
         self._callee = Callee(function, fingerprint, timeout_s)
+        is_remote = portable and engine.caller.enlist(self._callee)
+        self._slots = engine.worker_slots if is_remote else engine.system_slots
         self._records = records
         self._to_json = to_json
 
@@ -78,10 +84,10 @@ class Stage:
         stages before took. An output equal to that of `earlier` is not stored a second time.
         """
         engine = self._engine
-        async with engine.system_slots:
-            started = time.perf_counter()
-            answer = await self._attempts(arguments, Recorder(replicate), spent_s)
-            elapsed = time.perf_counter() - started
+        async with self._slots:
+            started, recorder = time.perf_counter(), Recorder(replicate)
+            answer, retries_s = await self._attempts(arguments, recorder, spent_s)
+            elapsed = time.perf_counter() - started - recorder.queued_s
             answer.latency_ms = elapsed * 1000
             masked = mask_answer(engine, answer)
             if earlier and masked.status == OK and masked.output == earlier.answer.output:
@@ -91,7 +97,8 @@ class Stage:
                 entry_id = self.keep(key, masked)
             if elapsed > SLOW_CALL_S:
                 await engine.writer.commit()
-        return Produced(entry_id, masked, False, None if masked is answer else answer)
+        unmasked = None if masked is answer else answer
+        return Produced(entry_id, masked, False, unmasked, elapsed - retries_s)
 
     def keep(self, key: bytes | None, answer: Answer) -> int:
         """Store an answer that holds no credential, and return its entry's id."""
@@ -100,17 +107,20 @@ class Stage:
 
     async def _attempts(
         self, arguments: Callable[[], tuple[Any, ...]], recorder: Recorder, spent_s: float
-    ) -> Answer:
-        engine = self._engine
+    ) -> tuple[Answer, float]:
+        """Also gives the seconds that went before the last attempt."""
+        engine, started, retries_s = self._engine, time.perf_counter(), 0.0
 
         async def attempt() -> Any:
+            nonlocal retries_s
+            retries_s = time.perf_counter() - started - recorder.queued_s
             engine.system_tally.begin_call()
             recorder.artifacts = []
             return await engine.caller.call(self._callee, arguments(), recorder, spent_s)
 
         answer = Answer(started_at=time.time(), declared=self._records)
         try:
-            answer.output = self._to_json(await engine.context.retry.run(attempt))
+            answer.output = self._output(await engine.context.retry.run(attempt))
             answer.artifacts = tuple(recorder.artifacts)
         except (ContractError, EvidenceError, RunStopped):
             raise
@@ -123,7 +133,12 @@ class Stage:
                 answer.usage = stored_usage(engine.system_tally.charge(recorder.total_usage))
         if recorder.fault:
             raise recorder.fault
-        return answer
+        return answer, retries_s
+
+    def _output(self, value: Any) -> bytes:
+        if type(value) is not Dumped:
+            return self._to_json(value)
+        return value.data if self._to_json is dump_json else self._to_json(decode_json(value.data))
 
 
 def mask_answer(engine: Engine, answer: Answer) -> Answer:

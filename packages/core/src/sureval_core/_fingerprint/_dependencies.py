@@ -18,6 +18,7 @@ SERVICE = "service:"
 """Stands for what cannot be seen: a private server, a subprocess. Its value says which."""
 
 MISSING = "missing"
+CREDENTIAL = "credential"
 CHANGED = "changed while in use"
 
 _LARGE_BYTES = 2**20
@@ -66,7 +67,7 @@ def _variable(name: str) -> str:
     value = os.environ.get(name)
     if value is None:
         return MISSING
-    return "credential" if is_credential(name, value) else _hash(value)
+    return CREDENTIAL if is_credential(name, value) else _hash(value)
 
 
 def _package(name: str) -> str:

@@ -54,12 +54,12 @@ class Fingerprint:
         self.root = scope.root
         self.dependencies: dict[str, str] = {}
         self._unsaved: dict[str, str] = {}
-        self._walk = StateWalk()
+        self.walk = StateWalk()
         self._late: list[object] = []
         listed = [Read.now("file", str(file)) for file in files]
         with _unwatched():
             try:
-                state = self._walk.digest(target).hex()
+                state = self.walk.digest(target).hex()
                 # Stored dependencies cannot tell that a glob now matches one more file.
                 self._base = digest([identity, state, *(read.name(self.root) for read in listed)])
                 self.key = self._key_with_late_imports()
@@ -69,25 +69,25 @@ class Fingerprint:
             except (RecursionError, RuntimeError):
                 self.key = self._base = digest(uuid.uuid4().hex)
                 self._add(Read.service("holds state that cannot be fingerprinted"))
-            self.watch = Watch(self._walk.code)
-            self._named: list[Read] = []
+            self.watch = Watch(self.walk.code)
+            self.named: list[Read] = []
             if target is not None:
                 self._read_sources(target, scope)
             for read in listed:
                 self._add(read)
 
     def _loaded_late_imports(self) -> list[object]:
-        names = self._walk.late_imports
+        names = self.walk.late_imports
         packages = {name.partition(".")[0] for name in names}
         modules = map(sys.modules.get, sorted(names | packages))
         return [module for module in modules if module and is_project_module(module)]
 
     def _key_with_late_imports(self) -> str:
         self._late = self._loaded_late_imports()
-        return digest([self._base, self._walk.digest(self._late).hex()])
+        return digest([self._base, self.walk.digest(self._late).hex()])
 
     def _read_sources(self, target: object, scope: Scope) -> None:
-        walk = self._walk
+        walk = self.walk
         graph = follow_imports({*walk.files, *_defining_file(target)})
         packages = (graph.packages | walk.packages) - _NOT_PACKAGES
         for name in sorted(packages):
@@ -116,7 +116,7 @@ class Fingerprint:
         named = named_files(texts, bases, open_folders=walk.has_hidden_state)
         if named is None:
             self._add(Read.service("names a folder too large to fingerprint"))
-        self._named = [Read.now("named", path) for path in (named or set()) - scope.own_files]
+        self.named = [Read.now("named", path) for path in (named or set()) - scope.own_files]
 
     def _add_earlier(self, reads: Mapping[Any, Read]) -> None:
         for read in list(reads.values()):
@@ -142,8 +142,8 @@ class Fingerprint:
         """The dependencies found since the last call."""
         self._catch_up()
         # Only after a call is it known which of the named files are the function's own logs.
-        while self._named:
-            if (read := self._named.pop()).target not in self.watch.written:
+        while self.named:
+            if (read := self.named.pop()).target not in self.watch.written:
                 self._add(read)
         unsaved, self._unsaved = self._unsaved, {}
         return unsaved

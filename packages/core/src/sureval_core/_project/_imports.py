@@ -40,7 +40,7 @@ def _find_in_project(folder: str) -> machinery.FileFinder:
     )
 
 
-def _make_importable(root: Path) -> None:
+def make_importable(root: Path) -> None:
     if _find_in_project not in sys.path_hooks:
         sys.path_hooks.insert(0, _find_in_project)
         for folder in [f for f in sys.path_importer_cache if is_project(os.path.join(f, ""))]:
@@ -58,7 +58,7 @@ def import_object(reference: str, root: Path) -> Any:
             f"{reference!r} is not of the form module:attribute. "
             "For `answer` in src/app.py, write src.app:answer."
         )
-    _make_importable(root)
+    make_importable(root)
     try:
         found: Any = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:

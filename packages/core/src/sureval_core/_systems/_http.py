@@ -84,7 +84,9 @@ class HttpSystem(System):
             return self._read(reply.body)
 
         # The endpoint times each attempt itself, and not the wait for a rate limit to lift.
-        return self._call_per_case(engine, ask, fingerprints["system"], timeout_s=None)
+        return self._call_per_case(
+            engine, ask, fingerprints["system"], timeout_s=None, portable=False
+        )
 
     def _resolve(self, header: str, engine: "Engine") -> str:
         def variable(match: re.Match[str]) -> str:

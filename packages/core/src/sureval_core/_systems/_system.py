@@ -101,6 +101,7 @@ class System(ABC):
         fingerprint: Fingerprint,
         *,
         timeout_s: float | None,
+        portable: bool = True,
     ) -> Produce:
         # The engine brings numpy, which a module that merely declares a system should not pay for.
         from .._engine._stage import Stage
@@ -114,6 +115,7 @@ class System(ABC):
             timeout_s=timeout_s,
             reuse=self.cache,
             records=self.records,
+            portable=portable,
         )
 
         async def produce(scenario: Scenario, position: int, replicate: int) -> "Produced":

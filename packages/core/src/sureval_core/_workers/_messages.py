@@ -1,0 +1,135 @@
+"""What passes between the driver and a worker."""
+
+import sys
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any, NamedTuple
+
+from sureval_protocols import (
+    BudgetReached,
+    ContractError,
+    EvidenceError,
+    RunStopped,
+    TransientError,
+    Usage,
+)
+
+BATCH_S = 0.02
+"""After this long a worker hands back the calls of a batch that it has not started."""
+
+Global = tuple[str, str]
+"""A module's name and one of its members."""
+
+
+def runtime() -> str:
+    """What must be equal at both ends before a function can be sent."""
+    python = "{}.{}".format(*sys.version_info[:2])
+    return f"Python {python} with sureval {metadata.version('sureval-core')}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where a process finds the project."""
+
+    root: str
+    folder: str
+    path: tuple[str, ...]
+    argv: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parcel:
+    """The run's functions, and what a worker must have in common with the driver to call them."""
+
+    runtime: str
+    origin: Place
+    code: bytes
+    """The functions, and the globals that replace the worker's own."""
+    watched_code: list[set[tuple[str, str]]]
+    modules: list[str]
+    dependencies: dict[str, str]
+    state: dict[Global, bytes]
+
+
+@dataclass(kw_only=True)
+class Inspection:
+    """How a worker that has just started differs from the parcel."""
+
+    dependencies: dict[str, str] = field(default_factory=dict)
+    state: list[Global] = field(default_factory=list)
+    problem: str | None = None
+    """Why it cannot call the functions at all."""
+
+
+class Call(NamedTuple):
+    function: int
+    arguments: tuple[Any, ...]
+    replicate: int | None
+    """`None` for an evaluator."""
+
+
+class Batch(NamedTuple):
+    limits_s: list[float | None]
+    calls: bytes
+
+
+# The families that the engine treats apart, most specific first.
+_FAMILIES = (TransientError, ContractError, EvidenceError, BudgetReached, RunStopped, Exception)
+
+
+class Raised(NamedTuple):
+    """An exception as the engine needs it. The real one may not survive pickling."""
+
+    family: type[Exception]
+    name: str
+    message: str
+    attributes: dict[str, Any]
+
+    @classmethod
+    def of(cls, error: BaseException, message: str) -> "Raised":
+        family = next((family for family in _FAMILIES if isinstance(error, family)), Exception)
+        names = ("retryable", "retry_after", "status") if family is TransientError else ()
+        attributes = {name: getattr(error, name) for name in names if hasattr(error, name)}
+        return cls(family, type(error).__name__, message, attributes)
+
+    def exception(self) -> Exception:
+        is_family = self.name == self.family.__name__
+        kind = self.family if is_family else type(self.name, (self.family,), {})
+        return kind(self.message, **self.attributes)
+
+
+class Seen(NamedTuple):
+    """A dependency that a function read."""
+
+    function: int
+    name: str
+    value: str
+    is_own: bool
+    """The worker itself wrote the file or set the variable."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Report:
+    """How one call went."""
+
+    value: Any = None
+    raised: Raised | None = None
+    timed_out: bool = False
+    seconds: float = 0.0
+    usage: Usage | None = None
+    artifacts: list[tuple[str, bytes]] | None = None
+    fault: str | None = None
+    strayed: bool = False
+    seen: list[Seen] | None = None
+    written: list[str] | None = None
+
+
+Sealed = tuple[bytes, list[str]]
+"""A pickled `Report`, and the worker's credentials that appear in it."""
+
+
+class Reply(NamedTuple):
+    inspection: Inspection
+    reports: list[Sealed]
+    """Of the batch's first calls. The others were not started."""
+    seconds: float = 0.0

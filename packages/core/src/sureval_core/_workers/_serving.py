@@ -1,0 +1,194 @@
+"""A worker process: it loads the run's functions, then calls them one at a time."""
+
+import asyncio
+import contextvars
+import importlib
+import io
+import os
+import pickle
+import socket
+import sys
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from sureval_protocols import dump_json
+
+from .._engine._caller import message_of
+from .._engine._recorder import Recorder, recording
+from .._fingerprint import UNWATCHED, watching
+from .._fingerprint._audit import Watch
+from .._fingerprint._dependencies import Read, current_value
+from .._project._imports import make_importable
+from .._secrets import Secrets
+from ._messages import (
+    BATCH_S,
+    Call,
+    Inspection,
+    Parcel,
+    Place,
+    Raised,
+    Report,
+    Sealed,
+    Seen,
+    runtime,
+)
+from ._state import global_digests
+
+
+def serve(descriptor: int) -> None:
+    channel = socket.socket(fileno=descriptor)
+    channel.set_inheritable(False)
+    # The channel's closing is how a crash is noticed, so no child may hold it open.
+    os.register_at_fork(after_in_child=lambda: (fd := channel.detach()) < 0 or os.close(fd))
+    incoming, lock = channel.makefile("rb"), threading.Lock()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)
+
+    def send(message: object) -> None:
+        with lock:
+            channel.sendall(pickle.dumps(message))
+
+    with suppress(EOFError, ConnectionError):
+        worker = _Worker(*pickle.load(incoming), send)
+        send(worker.load())
+        while True:
+            worker.work(pickle.loads(pickle.load(incoming)))
+
+
+class _Worker:
+    def __init__(self, parcel: Parcel, place: Place, send: Callable[[object], None]) -> None:
+        self._parcel, self._place, self._send = parcel, place, send
+        self._root = Path(place.root)
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._secrets = Secrets()
+        self._written: set[str] = set()
+
+    def load(self) -> Inspection:
+        parcel, place, found = self._parcel, self._place, Inspection()
+        if runtime() != parcel.runtime:
+            return Inspection(problem=f"runs {runtime()}, and this process {parcel.runtime}.")
+        os.chdir(place.folder)
+        make_importable(self._root)
+        sys.path[:], sys.argv[:] = place.path, place.argv
+        try:
+            for module in parcel.modules:
+                importlib.import_module(module)
+            self._functions, sent = pickle.loads(parcel.code)
+            for (module, name), value in sent.items():
+                setattr(sys.modules[module], name, value)
+        except BaseException as error:
+            self._secrets.read_environment()
+            reason = self._secrets.mask_text(f"{type(error).__name__}: {message_of(error)}")
+            found.problem = f"cannot load the code in {place.root} ({reason})."
+        else:
+            state = global_digests(parcel.state, [place.root, parcel.origin.root])
+            found.state = [name for name in state if state[name] != parcel.state[name]]
+        for name, expected in parcel.dependencies.items():
+            if (value := current_value(name, self._root)) != expected:
+                found.dependencies[name] = value
+        self._start_watching()
+        return found
+
+    def _start_watching(self) -> None:
+        self._secrets.read_environment()
+        self._variables = dict(os.environ)
+        self._variable_count = len(self._variables)
+        self._watches = []
+        for code in self._parcel.watched_code:
+            moved = {(f.replace(self._parcel.origin.root, self._place.root, 1), n) for f, n in code}
+            self._watches.append(Watch(code | moved))
+            self._watches[-1].start()
+        watching.set(UNWATCHED)
+        del self._parcel  # It may hold a copy of a large model.
+
+    def work(self, calls: list[Call]) -> None:
+        stop_at = time.perf_counter() + BATCH_S
+        for call in calls:
+            sealed = self._seal(self._attempt(call))
+            goes_on = call is not calls[-1] and time.perf_counter() < stop_at
+            self._send((sealed, goes_on))
+            if not goes_on:
+                return
+
+    def _attempt(self, call: Call) -> Report:
+        report = Report()
+        recorder = None if call.replicate is None else _LiveRecorder(call.replicate, self._send)
+        started = time.perf_counter()
+        try:
+            try:
+                value = contextvars.copy_context().run(self._invoke, call, recorder)
+            finally:
+                report.seconds = time.perf_counter() - started
+            report.value = dump_json(value) if recorder else _sendable(value)
+        except BaseException as error:
+            report.raised = Raised.of(error, message_of(error))
+        if recorder:
+            recorder.is_live = False
+            report.usage, report.artifacts = recorder.total_usage, recorder.artifacts
+        else:
+            report.strayed = call.arguments[0].strayed
+        fault = (recorder or call.arguments[0]).fault
+        report.fault = fault and str(fault)
+        self._note_reads(report)
+        return report
+
+    def _invoke(self, call: Call, recorder: Recorder | None) -> Any:
+        watching.set(self._watches[call.function])
+        recording.set(recorder)
+        value = self._functions[call.function](*call.arguments)
+        if hasattr(value, "__await__"):
+            return self._runner.run(_awaited(value), context=contextvars.copy_context())
+        return value
+
+    def _note_reads(self, report: Report) -> None:
+        report.seen, report.written = [], []
+        for index, watch in enumerate(self._watches):
+            for path in watch.written - self._written:
+                self._written.add(path)
+                report.written.append(Read("file", path).name(self._root).partition(":")[2])
+            watch.written.clear()
+            while watch.unreported:
+                read = watch.unreported.popleft()
+                is_set = read.kind == "env" and (
+                    os.environ.get(read.target) != self._variables.get(read.target)
+                )
+                report.seen.append(Seen(index, read.name(self._root), read.value(), is_set))
+
+    def _seal(self, report: Report) -> Sealed:
+        # The call may have loaded its key, from a .env file say.
+        if report.raised or len(os.environ) != self._variable_count:
+            self._variable_count = len(os.environ)
+            self._secrets.read_environment()
+        data = pickle.dumps(report)
+        return data, self._secrets.found_in(data)
+
+
+class _LiveRecorder(Recorder):
+    """Sends usage as it is reported: a call that then hangs or crashes has still spent it."""
+
+    def __init__(self, replicate: int, send: Callable[[object], None]) -> None:
+        super().__init__(replicate)
+        self.is_live, self._send = True, send
+
+    def usage(self, **given: Any) -> None:
+        super().usage(**given)
+        if self.is_live:
+            self._send(self.total_usage)
+
+
+async def _awaited(value: Awaitable[Any]) -> Any:
+    return await value
+
+
+def _sendable(verdict: object) -> bytes:
+    try:
+        data: bytes = pickle.dumps(verdict) if type(verdict) is bool else cloudpickle.dumps(verdict)
+    except Exception:
+        return pickle.dumps(repr(verdict))  # No verdict either, which the driver will say.
+    return data
