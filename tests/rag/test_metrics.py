@@ -5,7 +5,7 @@ import pytrec_eval
 from hypothesis import given, settings, strategies as st
 
 from support.rag import case, planted
-from support.runs import run
+from support.runs import run, write
 from sureval import ConfigError, current_case, system
 from sureval.evaluators import MRR, NDCG, CitationValidity, HitRate, Recall
 from sureval_protocols import Unscored, check_evaluator, load_plugin, sample_case
@@ -96,6 +96,12 @@ def test_malformed_relevance_is_refused_before_any_call(relevant):
     with pytest.raises(ConfigError, match=r"q7.*expected\.relevant"):
         run(black_box, rows, [HitRate(relevance_unit="chunk")])
     assert not calls
+
+
+def test_relevance_in_a_table_is_refused_with_the_cause():
+    write("suite.csv", "id,input,expected.relevant\nq,1,good\n")
+    with pytest.raises(ConfigError, match="Write the suite as JSON lines"):
+        run(planted(), "suite.csv", [HitRate()])
 
 
 def test_recall_is_pass_fail_only_when_every_labelled_case_has_one_unit():

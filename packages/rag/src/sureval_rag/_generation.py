@@ -111,7 +111,9 @@ class Generation:
         tokens: Sequence[int] = ()
         if budget:
             first = encode(candidates[:top_k])
-            tokens = await self._engine.caller.call(self._count, (first,), None)
+            # Under `concurrency: 1` the stages may share a tokenizer that is not thread-safe.
+            async with self._engine.system_slots:
+                tokens = await self._engine.caller.call(self._count, (first,), None)
         return assemble(candidates, top_k, tokens, budget, source)
 
     def _record(

@@ -12,7 +12,13 @@ Unit = str | tuple[str, str | None]
 
 
 def reference(scenario: Scenario, key: str) -> Any:
-    return scenario.expected.get(key) if isinstance(scenario.expected, dict) else None
+    found = scenario.expected.get(key) if isinstance(scenario.expected, dict) else None
+    if scenario.from_table and isinstance(found, str):
+        raise ConfigError(
+            f"Case {scenario.id!r}: `expected.{key}` is a list of objects, and a table's cell "
+            "holds only text. Write the suite as JSON lines."
+        )
+    return found
 
 
 def is_id(value: object) -> bool:
