@@ -1,5 +1,6 @@
 """The one suite that all files of an import share."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,8 @@ class Cases:
         self._unsteady: set[str] = set()
 
     def add(self, row: Row) -> int:
+        # An accent is one character or two, depending on the system that wrote the file.
+        row.case_id = unicodedata.normalize("NFC", row.case_id)
         position = self.positions.setdefault(row.case_id, len(self.positions))
         if row.input is not None or row.expected is not None:
             for key, known in self._content.items():

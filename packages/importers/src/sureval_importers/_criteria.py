@@ -52,6 +52,17 @@ class Criteria:
             self._fully_listed[np.array(sheet.fully_listed, np.int64)] = True
         for name in self._names:
             self._add(name)
+        self._note_doubts()
+
+    def _note_doubts(self) -> None:
+        for sheet in self._sheets:
+            if lacking := [name for name in self._names if name not in sheet.criteria]:
+                self.notes.append(f"Not in {sheet.name}, so missing there: {', '.join(lacking)}.")
+        if judged := [version.criterion for version in self.versions if version.judge]:
+            self.notes.append(
+                f"Graded by a model, so no rule passes on them until the judge is validated "
+                f"against labels: {', '.join(judged)}."
+            )
 
     def _check(self) -> None:
         names, settings = self._names, self._settings
@@ -134,7 +145,8 @@ class Criteria:
             return {}
         # A column of ones is the worst result on a scale of 1 to 5, and must not read as passes.
         on_scale = scale and ((seen >= scale[0]) & (seen <= scale[1])).all()
-        if two_valued and not (stated or on_scale or traits.get("type")):
+        is_score = traits.get("type") or name in self._settings.ranges or (on_scale and not stated)
+        if two_valued and not is_score and stated in (None, (0, 1)):
             return {}
         if bounds := stated or scale:
             self._check_range(name, bounds, grids)

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 MAX_DOCUMENT_BYTES = 2**30
 _KNOWN_HEADERS = ("case_id", "id", "criterion", "user_input", "question", "status", "grader reason")
-_GENERAL_FORMS = ("long", "wide")
+GENERAL_FORMS = ("long", "wide")
 _ROW_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 
 
@@ -127,11 +127,11 @@ class Importer(Protocol):
 def find_importer(export: Export, name: str | None) -> tuple[str, Importer]:
     if name is not None:
         return name.lower(), load_plugin("importers", name.lower())
-    for each in sorted(plugin_names("importers"), key=lambda each: each in _GENERAL_FORMS):
+    for each in sorted(plugin_names("importers"), key=lambda each: each in GENERAL_FORMS):
         importer: Importer = load_plugin("importers", each)
         if importer.recognises(export):
             return each, importer
-    tools = ", ".join(each for each in plugin_names("importers") if each not in _GENERAL_FORMS)
+    tools = ", ".join(each for each in plugin_names("importers") if each not in GENERAL_FORMS)
     found = ", ".join(f"{name:.40}" for name in (export.header or sorted(export.keys))[:12])
     raise ConfigError(
         f"{export.path}: has no `case_id` or `id` column, and is no export of {tools}. "

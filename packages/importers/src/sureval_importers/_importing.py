@@ -91,7 +91,8 @@ def import_scores(
             read_answers(Path(answers[index]), found, cases)
         name = names[index] if names else _own_name(file, files)
         for sheet in found:
-            sheet.name = f"{name} {sheet.variant:.120}" if len(found) > 1 or variants else name
+            variant = masker.value(sheet.variant)[:120] if len(found) > 1 or variants else ""
+            sheet.name = f"{name} {variant}".strip()
             sheet.tool = tool or sheet.tool
             sheet.close(promoted=settings.ranges)
         sheets += found
@@ -106,8 +107,12 @@ def import_scores(
         )
     # Under rules for one run, the two variants of one file are both candidates.
     compared = len(sheets) == 2 and (len(files) == 2 or policy is None or has_comparison_rules)
+    # A comparison shows its candidate's notes, so every run has them all.
+    notes = [*(n for s in sheets for n in s.export.notes), *cases.notes(), *criteria.notes]
+    notes = masker.value(list(dict.fromkeys(notes)))
     systems = [
-        _outside_scores(index, sheet, criteria, cases, masker) for index, sheet in enumerate(sheets)
+        _outside_scores(index, sheet, criteria, len(cases.positions), notes)
+        for index, sheet in enumerate(sheets)
     ]
     for scores in systems[1:] if compared else systems:
         scores.policy = policy
@@ -142,11 +147,10 @@ def _check_overlap(sheets: Sequence[Sheet]) -> None:
 
 
 def _outside_scores(
-    index: int, sheet: Sheet, criteria: Criteria, cases: Cases, masker: Masker
+    index: int, sheet: Sheet, criteria: Criteria, size: int, notes: list[str]
 ) -> core.OutsideScores:
-    size = len(cases.positions)
     return core.OutsideScores(
-        system=SystemVersion(name=masker.value(sheet.name), config={"imported_from": sheet.tool}),
+        system=SystemVersion(name=sheet.name, config={"imported_from": sheet.tool}),
         ran=sheet.ran(size),
         values={name: grids[index] for name, grids in criteria.values.items()},
         measures={name: sheet.grid(column, size) for name, column in sheet.measures.items()},
@@ -154,5 +158,5 @@ def _outside_scores(
         errors=sheet.placed(sheet.errors),
         reasons={name: sheet.placed(column.reasons) for name, column in sheet.criteria.items()},
         stop_reason=sheet.export.stop_reason,
-        notes=masker.value([*sheet.export.notes, *cases.notes(), *criteria.notes]),
+        notes=notes,
     )

@@ -1,5 +1,6 @@
 """From a file to its sheets."""
 
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from sureval_protocols import ConfigError, NotJson
 
 from ._cases import Cases
 from ._cells import CASE_KEYS, Layout
-from ._export import Export, find_importer
+from ._export import GENERAL_FORMS, Export, find_importer
 from ._masking import Masker
 from ._sheet import Sheet
 
@@ -25,6 +26,7 @@ def read_sheets(
         tool, importer = find_importer(export, form)
         if export.columns and tool in _OWN_LAYOUT:
             raise ConfigError(f"{path}: --column does not apply to an export of {tool}.")
+        tool = f"a {tool} table" if tool in GENERAL_FORMS else tool
         for row in importer.read(export):
             if row.variant not in sheets:
                 wanted = not variants or any(part in row.variant for part in variants)
@@ -58,7 +60,7 @@ def read_answers(path: Path, sheets: Sequence[Sheet], cases: Cases) -> None:
             if (headers := tuple(cells)) not in layouts:
                 layouts[headers] = Layout(export, headers, CASE_KEYS)
             row = layouts[headers].row(cells, line)
-            if row.case_id in cases.positions:
+            if unicodedata.normalize("NFC", row.case_id) in cases.positions:
                 position = cases.add(row)
                 for sheet in sheets:
                     matched |= sheet.add_answer(position, row)

@@ -84,7 +84,7 @@ def _declare(export: Export, metrics: list[_Metric]) -> None:
 
 
 def _row(case: _Case) -> Row:
-    turns = case.turns and [{"role": turn.role, "content": turn.content} for turn in case.turns]
+    turns = [{"role": turn.role, "content": turn.content} for turn in case.turns or ()]
     asked = case.input if not turns else case.scenario or turns[0]["content"]
     expected = case.expected_outcome if turns else case.expected_output
     is_named = case.name and not _BY_POSITION.fullmatch(case.name)

@@ -1,6 +1,7 @@
 """Inspect: a log in either of its formats, `.json` and `.eval`."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -15,6 +16,9 @@ from .._rows import UNNAMED_JUDGE, Row, Score
 _NEWEST_VERSION = 2
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _ATTACHMENT = "attachment://"
+
+_Part = tuple[str, str | None]
+"""A scorer, and a key if its value is a dictionary."""
 
 
 class _Score(Struct):
@@ -119,10 +123,26 @@ def _rows(export: Export, log: _Log, samples: Iterable[_Sample]) -> Iterator[Row
         export.stop_reason = f"The Inspect log has the status {log.status!r}."
     if set((log.eval.config or _Config()).epochs_reducer or ()) - {"mean"}:
         export.notes.append("Epochs are averaged here; the log's own reducer is not applied.")
-    seen = set()
+    scored, judges, numeric = [], {}, set()
     for sample in samples:
-        seen.add(str(sample.id))
-        yield _row(export, log.eval, sample)
+        scores = {}
+        for part, value, explanation in _values(sample):
+            scores[part] = _score(value, explanation)
+            if scores[part].value is not None and not (isinstance(value, bool) or _is_grade(value)):
+                numeric.add(part)
+        scored.append((_row(sample), scores))
+        for scorer, score in (sample.scores or {}).items():
+            if scorer.startswith("model_graded") or "grading" in (score.metadata or {}):
+                judges[scorer] = _judge(log.eval, scorer)
+    criteria = _criteria(dict.fromkeys(part for _, scores in scored for part in scores))
+    given = {part for _, scores in scored for part, s in scores.items() if s.value is not None}
+    for part, name in criteria.items():
+        is_graded = part in given and part not in numeric
+        export.declare(name, judge=judges.get(part[0]), score_range=(0, 1) if is_graded else None)
+    for row, scores in scored:
+        row.scores = {criteria[part]: score for part, score in scores.items() if part in criteria}
+        yield row
+    seen = {row.case_id for row, _ in scored}
     if not seen:
         raise ConfigError(f"{export.path}: the log has no samples. Run without --no-log-samples.")
     for planned in (log.eval.dataset or _Dataset()).sample_ids or ():
@@ -131,7 +151,7 @@ def _rows(export: Export, log: _Log, samples: Iterable[_Sample]) -> Iterator[Row
             yield Row(str(planned), replicate=1, error="The log has no record of this sample.")
 
 
-def _row(export: Export, spec: _Spec, sample: _Sample) -> Row:
+def _row(sample: _Sample) -> Row:
     usage = sample.model_usage.values()
     costs = [each.total_cost for each in usage if each.total_cost is not None]
     row = Row(
@@ -152,30 +172,40 @@ def _row(export: Export, spec: _Spec, sample: _Sample) -> Row:
         row.error = sample.error.message or "The sample failed."
     elif sample.invalidation:
         row.error = "The sample was invalidated."
+    return row
+
+
+def _values(sample: _Sample) -> Iterator[tuple[_Part, Any, str | None]]:
     for scorer, score in (sample.scores or {}).items():
-        if score.value is None and not score.explanation:
-            continue
-        judge = _judge(spec, scorer, score)
         parts = score.value if isinstance(score.value, dict) else {None: score.value}
         for key, value in parts.items():
-            name = scorer if key is None else f"{scorer}.{key}"
-            row.scores[name] = _score(value, score.explanation)
-            if judge and name not in export.declared:
-                export.declare(name, judge=judge)
-    return row
+            yield (scorer, key), value, score.explanation
+
+
+def _criteria(parts: Collection[_Part]) -> dict[_Part, str]:
+    """A key of a dictionary of values names its criterion, unless another has that name too."""
+    keyed = {scorer for scorer, key in parts if key is not None}
+    own = {(scorer, key): key or scorer for scorer, key in parts if key or scorer not in keyed}
+    uses = Counter(own.values())
+    return {
+        (scorer, key): f"{scorer}.{key}" if key and uses[name] > 1 else name
+        for (scorer, key), name in own.items()
+    }
+
+
+def _is_grade(value: Any) -> bool:
+    return isinstance(value, str) and value in _GRADES
 
 
 def _score(value: Any, explanation: str | None) -> Score:
     try:
-        number = _GRADES[value] if isinstance(value, str) and value in _GRADES else value_of(value)
+        number = _GRADES[value] if _is_grade(value) else value_of(value)
     except ValueError:
         return Score(None, f"The value {value!r:.80} is neither a grade nor a number.")
     return Score(None if number is None else float(number), explanation)
 
 
-def _judge(spec: _Spec, scorer: str, score: _Score) -> str | None:
-    if not scorer.startswith("model_graded") and "grading" not in (score.metadata or {}):
-        return None
+def _judge(spec: _Spec, scorer: str) -> str:
     # A scorer that is used twice gets a number after its name.
     name = scorer.rstrip("0123456789")
     same = [each.options or {} for each in spec.scorers or () if each.name in (scorer, name)]

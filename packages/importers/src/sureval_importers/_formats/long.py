@@ -1,5 +1,6 @@
 """The long form: one row for each case and criterion."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,13 +23,14 @@ def recognises(export: Export) -> bool:
 def read(export: Export) -> Iterator[Row]:
     readers: dict[tuple[str, ...], _Reader] = {}
     found: set[str] = set()
+    spellings: dict[str, str] = {}
     for line, cells in read_rows(export.path, known=export.known_headers):
         try:
             headers = tuple(cells)
             if headers not in readers:
                 if len(readers) > _MOST_LAYOUTS:
                     readers.clear()
-                readers[headers] = _Reader(export, headers)
+                readers[headers] = _Reader(export, headers, spellings)
                 found.update(headers)
             row = readers[headers].row(cells, line)
         except ValueError as error:
@@ -37,11 +39,15 @@ def read(export: Export) -> Iterator[Row]:
     check_columns(export, found)
 
 
+def _plainly(criterion: str) -> str:
+    return unicodedata.normalize("NFKC", criterion).casefold().rstrip(".")
+
+
 class _Reader:
     """Reads the rows that have one tuple of keys."""
 
-    def __init__(self, export: Export, headers: tuple[str, ...]) -> None:
-        self._export = export
+    def __init__(self, export: Export, headers: tuple[str, ...], spellings: dict[str, str]) -> None:
+        self._export, self._spellings = export, spellings
         self._layout = layout = Layout(export, headers, _KEYS)
         layout.metadata |= {header.strip(): header for header in layout.others}
         self._criterion, self._score, self._passed, self._reason = (
@@ -73,6 +79,8 @@ class _Reader:
 
     def _declare(self, criterion: str, value: bool | float, traits: dict[str, Any]) -> None:
         is_score = not isinstance(value, bool)
+        if (known := self._spellings.setdefault(_plainly(criterion), criterion)) != criterion:
+            raise ValueError(f"the criterion {criterion!a} is {known!a} above. Spell it one way")
         low, high = value_of(traits.get("score_min")), value_of(traits.get("score_max"))
         if (low is None) != (high is None):
             raise ValueError("`score_min` and `score_max` go together. Give both")

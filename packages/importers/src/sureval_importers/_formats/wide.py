@@ -1,5 +1,6 @@
 """The wide form: one row for each case, and a column for each criterion."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -7,9 +8,12 @@ from typing import Any
 from sureval_core import fold_key, read_rows
 from sureval_protocols import ConfigError
 
-from .._cells import CASE_KEYS, Layout, check_columns, has_column, value_of
+from .._cells import CASE_KEYS, Layout, check_columns, has_column, text_of, value_of
 from .._export import Export
 from .._rows import COSTS, Row
+
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
+_FRACTION = re.compile(r"-?[0-9]*[.,]0*[1-9][0-9]*")
 
 
 def recognises(export: Export) -> bool:
@@ -29,9 +33,15 @@ def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = Non
             columns[header].append((line, cell))
     check_columns(export, columns)
     try:
-        layout = Layout(export, columns, CASE_KEYS)
+        layout = Layout(export, columns, _keys(columns))
     except ConfigError as error:
         raise ConfigError(f"{export.path}: {error}") from None
+    for line, cells in rows[-1:]:
+        if (last := text_of(cells.get(layout.headers.get("case_id", "")))).casefold() in _TOTALS:
+            raise ConfigError(
+                f"{export.path}:{line}: the last row, {last!r}, looks like a summary of the others. "
+                "Remove it, or move it up if it is a case."
+            )
     criteria, measures = {}, {}
     for header in layout.others:
         if not _holds_values(export, header, columns[header]):
@@ -48,6 +58,16 @@ def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = Non
         row.scores = {criteria[h]: value_of(cell) for h, cell in cells.items() if h in criteria}
         row.measures = {key: value_of(cells.get(header)) for header, key in measures.items()}
         yield row
+
+
+def _keys(columns: dict[str, list[tuple[int, Any]]]) -> tuple[str, ...]:
+    """An `error` column of fractions measures how far off an answer is. It marks no failure."""
+    errors = (
+        c for header, cells in columns.items() if fold_key(header) == "error" for _, c in cells
+    )
+    if any(_FRACTION.fullmatch(text_of(cell)) for cell in errors):
+        return tuple(key for key in CASE_KEYS if key != "error")
+    return CASE_KEYS
 
 
 def _holds_values(export: Export, header: str, cells: list[tuple[int, Any]]) -> bool:

@@ -1,0 +1,138 @@
+"""The long and wide forms."""
+
+import json
+
+import pytest
+
+from support.imports import imported, metrics, values
+from sureval import ConfigError
+
+LONG = "case_id,criterion,score,passed\na,ok,,yes\na,tone,0.5,\nb,ok,,FAIL\nb,tone,0.25,\nc,ok,,\n"
+WIDE = "id,ok,tone\na,1,0.5\nb,0,0.25\nc,,\n"
+ROWS = [{"id": "a", "ok": True, "tone": 0.5}, {"id": "b", "ok": False, "tone": 0.25}, {"id": "c"}]
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix"),
+    [
+        (LONG, ".csv"),
+        (WIDE, ".csv"),
+        (
+            "\ufeffResults\r\n\r\nCase ID;ok;tone\r\na;Pass;0,5\r\nb;fail;0,25\r\nc;N/A;NaN\r\n",
+            ".csv",
+        ),
+        (",id,ok,tone\n0,a,1.0,50%\n1,b,0.0,25%\n2,c,,\n", ".csv"),
+        ("\n".join(map(json.dumps, ROWS)), ".jsonl"),
+        ("\n".join(map(json.dumps, ROWS)), ".json"),
+        (json.dumps(ROWS), ".json"),
+    ],
+)
+def test_every_spelling_gives_the_same_run(text, suffix, tmp_path):
+    [run] = imported(tmp_path, text, suffix=suffix).runs
+    figures = {n: (m.type, m.estimate, m.n_missing) for n, m in metrics(run).items()}
+    assert figures == {"ok": ("BINARY_RATE", 0.5, 1), "tone": ("MEAN", 0.375, 1)}
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (LONG + "a,ok,,no\n", {}, r"a.csv:7: case 'a' has 'ok' twice"),
+        (LONG + "d,ok,1,no\n", {}, r"a.csv:7: .*both"),
+        (LONG + "d,ok,0.5,\n", {}, r"a.csv:7: the type of 'ok'"),
+        (LONG + "d,ok,,maybe\n", {}, r"a.csv:7: 'maybe'"),
+        (LONG + ",ok,,no\n", {}, r"a.csv:7: .*no `case_id`"),
+        (LONG + "d,,,no\n", {}, r"a.csv:7: .*no `criterion`"),
+        ("id,criterion,score,judge\na,x,1,m\nb,x,1,n\n", {}, r"a.csv:3: the judge"),
+        ("id,criterion,score,score_min,score_max\na,x,6,1,5\n", {}, "'a' has 'x' at 6, outside"),
+        (LONG + "d,OK,,no\n", {}, r"a.csv:7: the criterion 'OK' is 'ok' above"),
+        (WIDE + "Total,1,0.75\n", {}, "a.csv:5: .*summary"),
+        (WIDE + "d,1,oops\n", {}, r"a.csv:5: in the column 'tone', 'oops'"),
+        (WIDE + 'd,1,"1,250"\n', {}, "decimal comma or thousands"),
+        (WIDE + "d,1,1e999\n", {}, "neither a number"),
+        (WIDE, {"columns": {"group_id": "article"}}, "names no column"),
+        (WIDE, {"columns": {"group": "ok"}}, "Did you mean 'group_id'"),
+        (WIDE, {"ranges": {"tones": (0, 1)}}, "Did you mean 'tone'"),
+        (WIDE, {"ranges": {"tone": (5, 1)}}, "low, then high"),
+        (WIDE, {"names": ["one", "two"]}, "once for each file"),
+        (WIDE, {"format": "raga"}, "Did you mean 'ragas'"),
+        ("id,ok,group_id\na,1,g\nb,1,\n", {}, "'b' has no `group_id`"),
+        ("name,ok\na,1\n", {}, "--column case_id=HEADER"),
+        ("id,note\na,fine\n", {}, "no criterion"),
+        ("id,ok\n", {}, "holds no case"),
+    ],
+)
+def test_a_mistake_is_named(text, options, message, tmp_path):
+    with pytest.raises(ConfigError, match=message):
+        imported(tmp_path, text, **options)
+
+
+def test_the_suite_is_the_union_and_an_absent_case_is_missing(tmp_path):
+    runs = imported(tmp_path, "id,ok\na,1\nb,0\n", "id,ok\nb,1\nc,1\nd,1\n").runs
+    assert [metrics(run)["ok"].n_missing for run in runs] == [2, 1]
+    with pytest.raises(ConfigError, match="no case id in common"):
+        imported(tmp_path, "id,ok\na,1\n", "id,ok\nb,1\n")
+
+
+def test_files_must_agree_on_a_judge(tmp_path):
+    text = "case_id,criterion,passed,judge\na,ok,true,{}\n"
+    for other in ("large", ""):
+        with pytest.raises(ConfigError, match="the judge of 'ok'"):
+            imported(tmp_path, text.format("small"), text.format(other))
+
+
+def test_cases_pair_by_id_when_the_input_is_shown_differently(tmp_path):
+    result = imported(
+        tmp_path, "id,input,ok\né,Hi,0\n", "id,input,ok\ne\u0301,Q: Hi,1\n"
+    ).comparison
+    assert result.comparison.differences[0].candidate_only == 1
+    assert "paired by id" in result.candidate.run.notes[0]
+
+
+def test_a_score_without_a_range_has_no_interval_until_it_is_given_one(tmp_path):
+    text = "id,stars\na,2\nb,5\n"
+    result = imported(tmp_path, text, text)
+    assert (result.runs[0].metrics[0].estimate, result.runs[0].metrics[0].interval) == (3.5, None)
+    assert "--range 'stars=LOW:HIGH'" in result.runs[0].run.notes[0]
+    assert imported(tmp_path, text, scale=(1, 5)).runs[0].metrics[0].interval.lower >= 1
+
+
+def test_the_worst_stars_are_not_passes(tmp_path):
+    [run] = imported(tmp_path, "id,stars,ok\na,1,0\nb,1,1\n", scale=(1, 5)).runs
+    assert [each.value_type for each in run.evaluators] == ["score", "binary"]
+
+
+def test_replicates_groups_errors_measures_and_metadata(tmp_path):
+    text = "task,trial,team,lang,latency_ms,error,ok\n"
+    text += "a,t1,x,en,10,,1\na,t2,x,en,20,,0\nb,t3,y,de,30,timed out,1\nb,t4,y,de,40,,1\n"
+    columns = {"case_id": "task", "replicate": "trial", "group_id": "team"}
+    [run] = imported(tmp_path, text, columns=columns).runs
+    [ok] = run.metrics
+    assert (ok.estimate, ok.n_missing, ok.n_flaky, ok.n_clusters) == (0.5, 1, 1, 2)
+    assert values(run, "ok") == [1, 0, 1]
+    assert run.run.slice_names == ("metadata.lang",)
+
+
+def test_an_error_column_of_fractions_is_a_criterion(tmp_path):
+    [run] = imported(tmp_path, "id,error\na,0.5\nb,0\n", lower_is_better=["error"]).runs
+    assert (run.metrics[0].estimate, run.metrics[0].lower_is_better) == (0.25, True)
+
+
+def test_a_column_that_follows_the_answer_is_no_slice(tmp_path):
+    files = (f"id,predicted,ok\na,{word},1\nb,dog,0\n" for word in ("cat", "cow"))
+    assert imported(tmp_path, *files).runs[1].run.slice_names == ()
+
+
+def test_answers_supply_the_text(tmp_path):
+    answers = tmp_path / "answers.jsonl"
+    answers.write_text('{"case_id": "a", "input": {"q": 1}, "expected": "x", "output": "y"}\n')
+    case = imported(tmp_path, WIDE, answers=[answers]).runs[0].cases()[0]
+    assert (case.scenario.input, case.scenario.expected) == ({"q": 1}, "x")
+    assert case.execution.output == "y"
+    with pytest.raises(ConfigError, match="none of its case ids"):
+        imported(tmp_path, "id,ok\nz,1\n", answers=[answers])
+
+
+def test_a_sparse_table_past_the_limit_is_refused(tmp_path):
+    text = "id,replicate,ok\n" + "".join(f"a,{n},1\nb{n},0,1\n" for n in range(7100))
+    with pytest.raises(ConfigError, match="50,000,000 values"):
+        imported(tmp_path, text)
