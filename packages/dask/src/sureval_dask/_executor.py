@@ -74,7 +74,6 @@ class _Pool:
         self.slots = 0
         self._client, self._executor, self._service = client, executor, service
         self._run = f"sureval-{uuid.uuid4().hex}"
-        self._shared_service: Any = None
 
     async def wait_for_workers(self) -> None:
         deadline = time.monotonic() + self._executor.wait_s
@@ -115,16 +114,20 @@ class _Pool:
         return RunStopped(f"The cluster at {self._executor.address} {reason}. Run again to resume.")
 
     async def ask(self, request: bytes) -> tuple[str, bytes]:
-        if self._shared_service is None:
-            # A task and not scattered data, so that it survives the workers that hold it.
-            key = f"{self._run}-code"
-            self._shared_service = self._client.submit(bytes, self._service, key=key)
+        # As an input of each task, the service would draw them all to the worker that holds it.
+        worker, reply = await self._submit(None, request)
+        while reply is None:
+            worker, reply = await self._submit(
+                self._service, request, workers=[worker], allow_other_workers=True
+            )
+        return worker, reply
+
+    async def _submit(
+        self, service: bytes | None, request: bytes, **placement: Any
+    ) -> tuple[str, bytes | None]:
+        key = f"sureval-calls-{uuid.uuid4().hex}"
         task = self._client.submit(
-            _on_worker.answer,
-            self._run,
-            self._shared_service,
-            request,
-            key=f"sureval-{uuid.uuid4().hex}",
+            _on_worker.answer, self._run, service, request, key=key, **placement
         )
         reply = asyncio.ensure_future(task.result())
         try:

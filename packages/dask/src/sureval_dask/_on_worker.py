@@ -16,8 +16,10 @@ _services: dict[str, WorkerService] = {}
 _expiries: dict[str, float] = {}
 
 
-def answer(run: str, service: bytes, request: bytes) -> tuple[str, bytes]:
-    return get_worker().address, _service(run, service).answer(request)
+def answer(run: str, service: bytes | None, request: bytes) -> tuple[str, bytes | None]:
+    """No reply means that this worker is new to the run, and must be sent the service."""
+    found = _services.get(run) if service is None else _service(run, service)
+    return get_worker().address, None if found is None else found.answer(request)
 
 
 async def greet(run: str, service: bytes, request: bytes) -> bytes:

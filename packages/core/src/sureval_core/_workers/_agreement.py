@@ -9,7 +9,7 @@ from sureval_protocols import ContractError
 
 from .._fingerprint import SERVICE, Fingerprint
 from .._fingerprint._dependencies import CHANGED, CREDENTIAL, MISSING, Read, current_value
-from ._messages import Inspection, Report
+from ._messages import Inspection, Reply, Touched
 
 _NOUNS = {"env": "variable", "package": "package", "folder": "folder"}
 
@@ -19,6 +19,7 @@ class Agreement:
 
     def __init__(self, fingerprints: Sequence[Fingerprint], root: Path) -> None:
         self._fingerprints, self._root = fingerprints, root
+        self.heard: dict[str, int] = {}
         self._started = time.time()
         self._accepted: set[tuple[str, str]] = set()
         self._written: set[str] = set()
@@ -46,13 +47,19 @@ class Agreement:
                 "checkout, and restart this process."
             )
 
-    def take_reads(self, worker: str, report: Report) -> None:
-        """Add what a call read to the fingerprints, as if it had been made here."""
-        for path in report.written or ():
+    def take_reads(self, worker: str, reply: Reply) -> None:
+        """Add what the calls read to the fingerprints, as if they had been made here."""
+        for number, touched in reply.touched.items():
+            if number >= self.heard.get(reply.process, 0):
+                self._take(worker, touched)
+                self.heard[reply.process] = number + 1
+
+    def _take(self, worker: str, touched: Touched) -> None:
+        for path in touched.written:
             self._written.add(path)
             for fingerprint in self._fingerprints:
                 fingerprint.watch.written.add(os.path.join(self._root, path))
-        for seen in report.seen or ():
+        for seen in touched.seen:
             if not seen.is_own and seen.name != SERVICE:
                 self._check(worker, seen.name, seen.value)
             self._record(self._fingerprints[seen.function], seen.name, seen.value)

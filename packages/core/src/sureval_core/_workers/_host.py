@@ -46,6 +46,9 @@ class Host:
         found, started = process.inspection, time.perf_counter()
         is_fit = process.is_alive and not (found.problem or found.state)
         reports = process.run(batch) if is_fit and batch.limits_s else []
+        heard = batch.heard.get(process.name, 0)
+        touched = dict(enumerate(process.touched[heard:], heard))
+        reply = Reply(found, reports, time.perf_counter() - started, process.name, touched)
         with self._lock:
             self._busy.remove(process)
             if process.is_alive and not self._is_closed:
@@ -54,7 +57,7 @@ class Host:
                 process.release()
             if self._is_closed:
                 return Reply(Inspection(), [])  # What closing cut short did not crash.
-        return Reply(found, reports, time.perf_counter() - started)
+        return reply
 
     def _place(self) -> Place:
         """The project that this machine's worker was started in, or else the driver's own path."""

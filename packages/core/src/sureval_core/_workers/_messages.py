@@ -1,6 +1,7 @@
 """What passes between the driver and a worker."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any, NamedTuple
@@ -71,6 +72,8 @@ class Call(NamedTuple):
 class Batch(NamedTuple):
     limits_s: list[float | None]
     calls: bytes
+    heard: dict[str, int]
+    """How many of each process's `Touched` the driver has had."""
 
 
 # The families that the engine treats apart, most specific first.
@@ -94,7 +97,7 @@ class Raised(NamedTuple):
 
     def exception(self) -> Exception:
         is_family = self.name == self.family.__name__
-        kind = self.family if is_family else type(self.name, (self.family,), {})
+        kind: type[Exception] = self.family if is_family else type(self.name, (self.family,), {})
         return kind(self.message, **self.attributes)
 
 
@@ -106,6 +109,13 @@ class Seen(NamedTuple):
     value: str
     is_own: bool
     """The worker itself wrote the file or set the variable."""
+
+
+class Touched(NamedTuple):
+    """What a call read or wrote that no earlier call of its process had."""
+
+    seen: list[Seen]
+    written: list[str]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -120,8 +130,6 @@ class Report:
     artifacts: list[tuple[str, bytes]] | None = None
     fault: str | None = None
     strayed: bool = False
-    seen: list[Seen] | None = None
-    written: list[str] | None = None
 
 
 Sealed = tuple[bytes, list[str]]
@@ -133,3 +141,6 @@ class Reply(NamedTuple):
     reports: list[Sealed]
     """Of the batch's first calls. The others were not started."""
     seconds: float = 0.0
+    process: str = ""
+    touched: Mapping[int, Touched] = {}
+    """By number, and repeated until heard: a later reply may overtake the one that first told."""

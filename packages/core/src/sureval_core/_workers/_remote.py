@@ -73,7 +73,9 @@ class RemoteCaller(Caller):
             host = Host(packer.parcel(sent))
             self._pool = await trial.enter_async_context(self._executor.open(host))
             differing: set[Global] = set()
-            for worker, data in (await self._pool.ask_all(pickle.dumps(Batch([], b"")))).items():
+            for worker, data in (
+                await self._pool.ask_all(pickle.dumps(Batch([], b"", {})))
+            ).items():
                 inspection = pickle.loads(data).inspection
                 (self._agreement.check if sent else self._agreement.check_files)(worker, inspection)
                 differing.update(inspection.state)
@@ -150,7 +152,8 @@ class RemoteCaller(Caller):
         try:
             if self._failure is None:
                 calls = pickle.dumps([waiting.call for waiting in batch])
-                request = pickle.dumps(Batch([waiting.limit_s for waiting in batch], calls))
+                limits = [waiting.limit_s for waiting in batch]
+                request = pickle.dumps(Batch(limits, calls, self._agreement.heard))
                 worker, data = await self._pool.ask(request)
                 self._deliver(worker, pickle.loads(data), batch)
                 return
@@ -165,11 +168,11 @@ class RemoteCaller(Caller):
 
     def _deliver(self, worker: str, reply: Reply, batch: list[_Waiting]) -> None:
         self._agreement.check(worker, reply.inspection)
+        self._agreement.take_reads(worker, reply)
         for waiting, (data, credentials) in zip(batch, reply.reports, strict=False):
             report: Report = pickle.loads(data)
             for credential in credentials:
                 self._secrets.add(credential)
-            self._agreement.take_reads(worker, report)
             if not waiting.future.done():
                 waiting.future.set_result(report)
         self._queue.extendleft(reversed(batch[len(reply.reports) :]))

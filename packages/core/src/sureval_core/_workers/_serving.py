@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ from ._messages import (
     Report,
     Sealed,
     Seen,
+    Touched,
     runtime,
 )
 from ._state import global_digests
@@ -45,7 +47,7 @@ def serve(descriptor: int) -> None:
     channel = socket.socket(fileno=descriptor)
     channel.set_inheritable(False)
     # The channel's closing is how a crash is noticed, so no child may hold it open.
-    os.register_at_fork(after_in_child=lambda: (fd := channel.detach()) < 0 or os.close(fd))
+    os.register_at_fork(after_in_child=partial(_let_go, channel))
     incoming, lock = channel.makefile("rb"), threading.Lock()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
@@ -55,14 +57,19 @@ def serve(descriptor: int) -> None:
             channel.sendall(pickle.dumps(message))
 
     with suppress(EOFError, ConnectionError):
-        worker = _Worker(*pickle.load(incoming), send)
+        worker = _Worker(send, *pickle.load(incoming))
         send(worker.load())
         while True:
             worker.work(pickle.loads(pickle.load(incoming)))
 
 
+def _let_go(channel: socket.socket) -> None:
+    if (descriptor := channel.detach()) >= 0:
+        os.close(descriptor)
+
+
 class _Worker:
-    def __init__(self, parcel: Parcel, place: Place, send: Callable[[object], None]) -> None:
+    def __init__(self, send: Callable[[object], None], parcel: Parcel, place: Place) -> None:
         self._parcel, self._place, self._send = parcel, place, send
         self._root = Path(place.root)
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
@@ -134,8 +141,8 @@ class _Worker:
         else:
             report.strayed = call.arguments[0].strayed
         fault = (recorder or call.arguments[0]).fault
-        report.fault = fault and str(fault)
-        self._note_reads(report)
+        report.fault = str(fault) if fault else None
+        self._send_reads()
         return report
 
     def _invoke(self, call: Call, recorder: Recorder | None) -> Any:
@@ -146,19 +153,21 @@ class _Worker:
             return self._runner.run(_awaited(value), context=contextvars.copy_context())
         return value
 
-    def _note_reads(self, report: Report) -> None:
-        report.seen, report.written = [], []
+    def _send_reads(self) -> None:
+        touched = Touched([], [])
         for index, watch in enumerate(self._watches):
             for path in watch.written - self._written:
                 self._written.add(path)
-                report.written.append(Read("file", path).name(self._root).partition(":")[2])
+                touched.written.append(Read("file", path).name(self._root).partition(":")[2])
             watch.written.clear()
             while watch.unreported:
                 read = watch.unreported.popleft()
                 is_set = read.kind == "env" and (
                     os.environ.get(read.target) != self._variables.get(read.target)
                 )
-                report.seen.append(Seen(index, read.name(self._root), read.value(), is_set))
+                touched.seen.append(Seen(index, read.name(self._root), read.value(), is_set))
+        if touched.seen or touched.written:
+            self._send(touched)
 
     def _seal(self, report: Report) -> Sealed:
         # The call may have loaded its key, from a .env file say.
