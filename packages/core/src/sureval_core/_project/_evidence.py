@@ -31,8 +31,7 @@ def evidence_of(result: EvaluationResult, project: Project | None) -> Evidence:
         return Evidence("unknown", "there is no project file to compare with")
     if not setup.system_fingerprints:
         return Evidence("unknown", "the scores came from another tool")
-    scratch = Store("") if result.store.is_read_only else None
-    system, job = project.system, project.job(None, store=scratch)
+    system, job = project.system, project.job(None, store=Store(""))
     criteria = changed_evaluators(result, job.evaluators, job.scope)
     changes = {
         "the system": system_changed(result, system, job.scope),

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from pydantic import ValidationError
 
 from sureval_protocols import (
+    MAX_BYTES,
     CaseResult,
     ConfigError,
     DiagnosisReport,
@@ -29,6 +31,8 @@ from ._filler import Filler
 from ._run import EvaluationResult, load_run
 
 BUNDLE_FORMAT = 1
+
+R = TypeVar("R", bound=Record)
 
 
 class _Head(Record):
@@ -102,23 +106,27 @@ def read_bundle(folder: Path, store: Store) -> EvaluationResult:
     if store.rows("SELECT 1 FROM runs WHERE id = ?", (head.run.id,)):
         return load_run(head.run.id, store=store)
     cases, info = folder / "cases.jsonl", head.setup.suite.info
-    scenarios = (_scenario(line) for line in _read_lines(cases) if line.replicate == 0)
+    scenarios = (_scenario(line) for line in _read_lines(cases, _Line) if line.replicate == 0)
     suite = Suite.build(store, scenarios, name=info.id, source=info.source)
     if suite.info.digest != info.digest:
         raise EvidenceError(f"{cases} does not hold the cases of its run. Export the run again.")
+    # Checked before the columns are made, which a wrong count could make far too large.
+    if not 0 < len(suite) * head.run.replicates < cases.stat().st_size:
+        raise EvidenceError(f"{cases} does not hold the replicates of its run. Export it again.")
     columns = _columns(head, suite, cases)
     setup = head.setup.model_copy(update={"suite": suite.layout})
     with store.transaction():
         save_run(store, head.run, setup, columns, visiting=True)
         if (diagnoses := folder / "diagnoses.jsonl").is_file() and diagnoses.stat().st_size:
-            for _, row in read_rows(diagnoses, known=()):
-                save_document(store, DiagnosisReport.model_validate(row))
+            for diagnosis in _read_lines(diagnoses, DiagnosisReport):
+                save_document(store, diagnosis)
     return EvaluationResult(store, head.run, setup=setup, suite=suite, columns=columns)
 
 
 def _read_head(path: Path) -> _Head:
     try:
-        data = load_json(path.read_bytes())
+        with path.open("rb") as file:
+            data = load_json(file.read(MAX_BYTES + 1))
         if isinstance(data, dict) and data.get("format") != BUNDLE_FORMAT:
             raise EvidenceError(
                 f"{path} has format {data.get('format')!r}, and this sureval reads {BUNDLE_FORMAT}."
@@ -131,10 +139,10 @@ def _read_head(path: Path) -> _Head:
         raise EvidenceError(f"{path} is damaged ({error!s:.200}). Export the run again.") from None
 
 
-def _read_lines(path: Path) -> Iterator[_Line]:
+def _read_lines(path: Path, kind: type[R]) -> Iterator[R]:
     for number, row in read_rows(path, known=()):
         try:
-            yield _Line.model_validate(row)
+            yield kind.model_validate(row)
         except ValidationError as error:
             raise EvidenceError(f"{path}:{number} is damaged: {describe_invalid(error)}") from None
 
@@ -153,7 +161,7 @@ def _columns(head: _Head, suite: Suite, cases: Path) -> Columns:
     filler = Filler(suite.store, Columns.unlinked(seen), head.run.id)
     slices = {name: Coder(values) for name, values in seen.slices.items()}
     count = 0
-    for count, line in enumerate(_read_lines(cases), 1):
+    for count, line in enumerate(_read_lines(cases, _Line), 1):
         at = divmod(count - 1, seen.replicates)
         try:
             if (line.scenario.id, line.replicate) != (suite.ids[at[0]], at[1]):
