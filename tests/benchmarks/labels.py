@@ -1,4 +1,4 @@
-"""Labels end to end: `labels.py errors [TRIALS]` counts wrong passes, `labels.py time` times them."""
+"""Labels end to end: `errors [TRIALS]` checks the share of wrong passes, and `time` times them."""
 
 import sys
 import tempfile
@@ -38,8 +38,11 @@ if __name__ == "__main__":
         if sys.argv[1:2] == ["errors"]:
             trials = int(sys.argv[2]) if sys.argv[2:] else 400
             print(f"Passes in {trials} trials with the true rate on the threshold")
-            for route, count in passes_by_route(trials, rate=0.6, minimum=0.6, seed=1).items():
+            passes = passes_by_route(trials, rate=0.6, minimum=0.6, seed=1)
+            for route, count in passes.items():
                 print(f"  {route}: {count}")
+            if max(passes["corrected"], passes["validated"]) > 0.025 * trials:
+                sys.exit("More than 2.5% of the gates passed wrongly.")
         else:
             for sizes in ((1_000, 100), (100_000, 1_000), (100_000, 10_000)):
                 time_steps(*sizes)

@@ -1,6 +1,7 @@
 """Blind samples, and the rates that they correct."""
 
 import pytest
+from scipy.stats import binom
 
 import sureval
 from support.labelling import (
@@ -132,9 +133,10 @@ def test_the_weight_is_fixed_before_the_labels():
 
 
 def test_a_system_on_the_threshold_rarely_passes():
+    """A short form of `benchmarks/labels.py errors`, so it allows for chance around 2.5%."""
     trials = 40
     wrong = passes_by_route(trials, rate=0.6, minimum=0.6, seed=5)
-    assert max(wrong["corrected"], wrong["validated"]) <= 0.025 * trials
+    assert max(wrong["corrected"], wrong["validated"]) <= binom.ppf(0.975, trials, 0.025)
     assert wrong["trusting"] > 0.25 * trials
 
 

@@ -73,6 +73,10 @@ def save_as(form, rows):
         rows = [{key.replace("_", " ").title(): cell for key, cell in r.items()} for r in rows]
     elif form == "floats":
         rows = [row | {"sample_seed": row["sample_seed"] + ".0"} for row in rows]
+    elif form == "thousands":
+        rows = [
+            row | {"sample_seed": f"{int(row['sample_seed']):_}".replace("_", ".")} for row in rows
+        ]
     elif form == "fewer columns":
         dropped = ("input", "expected", "output", "note", "sample_index", "execution_id")
         rows = [{key: cell for key, cell in row.items() if key not in dropped} for row in rows]
@@ -86,7 +90,10 @@ def save_as(form, rows):
 
 @pytest.mark.parametrize(
     "form",
-    ["bom", "semicolons", "reordered", "spellings", "headers", "floats", "fewer columns", "jsonl"],
+    [
+        *("bom", "semicolons", "reordered", "spellings", "headers", "floats", "thousands"),
+        *("fewer columns", "jsonl"),
+    ],
 )
 def test_every_form_gives_the_same_labels(rows, form):
     assert import_labels(save_as(form, rows), by="ana").measurement == 7
@@ -128,7 +135,10 @@ def test_a_case_outside_the_draw_and_a_second_opinion_are_refused(result):
         import_labels(write_csv("in.csv", rows), by="ana")
 
 
-def test_a_missing_column_is_named(rows):
+def test_a_missing_column_and_an_empty_file_are_named(rows):
+    Path("empty.csv").touch()
+    with pytest.raises(ConfigError, match="no rows"):
+        import_labels("empty.csv")
     rows = [{key: cell for key, cell in row.items() if key != "passed"} for row in rows]
     with pytest.raises(ConfigError, match="no column passed"):
         import_labels(write_csv("in.csv", rows), by="ana")

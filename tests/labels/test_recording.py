@@ -2,10 +2,21 @@ import pytest
 
 import sureval
 import sureval_core as core
-from support.labelling import cases, echo, judge, judged, label, label_all, label_sample, validate
+from support.labelling import (
+    cases,
+    echo,
+    judge,
+    judged,
+    label,
+    label_all,
+    label_sample,
+    validate,
+    write_csv,
+)
 from support.runs import run_script
 from sureval import ConfigError
 from sureval.evaluators import evaluator
+from sureval_importers import import_scores
 
 
 def test_a_label_names_its_execution_and_is_recorded_once():
@@ -123,7 +134,25 @@ def test_a_run_without_labels_never_loads_them():
         import sys, sureval
         from sureval.evaluators import ExactMatch
         rows = [{"input": 1, "expected": "1"}]
-        result = sureval.evaluate(system=lambda n: str(n), dataset=rows, evaluators=[ExactMatch(criterion="c")])
+        exact = [ExactMatch(criterion="c")]
+        result = sureval.evaluate(system=lambda n: str(n), dataset=rows, evaluators=exact)
         print(result.evaluators[0].status, [name for name in sys.modules if "core._labels" in name])
     """)
     assert loaded == "VALIDATED []"
+
+
+def test_a_label_on_a_bare_score_binds_to_its_run_case_and_replicate_alone():
+    rows = [
+        {"case_id": case, "replicate": n, "criterion": "right", "passed": "true", "judge": "j"}
+        for case in ("c0", "c1")
+        for n in (0, 1)
+    ]
+    first, second = (import_scores(write_csv("scores.csv", rows)).runs[0] for _ in range(2))
+    labels = [label(first), label(first, sample_index=1), label(first, "c1"), label(second)]
+    assert len({one.execution_id for one in labels}) == 4
+    assert validate(first).agreement.n_cases == 4
+    assert core.labelled_evidence(first.store) == ({first.run.id, second.run.id}, set())
+    [other] = import_scores(write_csv("scores.csv", [r | {"judge": "k"} for r in rows])).runs
+    with pytest.raises(ConfigError, match="no verdict on a labelled output"):
+        validate(other)
+    assert "--answers" in sureval.select_outputs(other, "right", sample=1).remarks()[0]

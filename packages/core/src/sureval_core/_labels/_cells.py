@@ -20,7 +20,7 @@ _CUT = " [cut here; `sureval inspect` shows all of it]"
 
 _VERDICTS = dict.fromkeys(("pass", "passed", "true", "yes", "y", "1", "1.0"), True)
 _VERDICTS |= dict.fromkeys(("fail", "failed", "false", "no", "n", "0", "0.0"), False)
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,18})(?:[.,]0{1,2})?")
+_WHOLE_NUMBER = re.compile(r"([0-9]{1,18}|[0-9]{1,3}(?:[,.'\s][0-9]{3}){1,5})(?:[.,]00?)?")
 
 
 def name_cell(name: str) -> str:
@@ -61,6 +61,10 @@ def verdict_of(cell: str, column: str) -> bool | None:
 
 
 def whole_number(cell: str, column: str) -> int:
+    """As a spreadsheet may format it: with grouped thousands, or zeros after the point."""
     if number := _WHOLE_NUMBER.fullmatch(cell.strip()):
-        return int(number[1])
-    raise ConfigError(f"`{column}` is {cell!r:.40}, not the whole number that was exported.")
+        return int(re.sub(r"\D", "", number[1]))
+    raise ConfigError(
+        f"`{column}` is {cell!r:.40}, not the whole number that was exported. "
+        "Format the column as plain numbers."
+    )

@@ -48,6 +48,8 @@ def import_labels(
                 problems.append((number, str(error)))
         if problems:
             raise refusal(path, problems, "no label was recorded. Fix these rows and import again.")
+    if rows.counts == ImportedLabels():
+        raise ConfigError(f"{path}: the file has no rows. Make one with `sureval labels export`.")
     return rows.counts
 
 
@@ -89,7 +91,7 @@ class _Rows:
         self.counts.already_recorded += not is_new
 
     def _name(self, cell: str, known: Container[str]) -> str:
-        readings = name_readings(cell) if self._is_escaped else [cell]
+        readings = name_readings(cell) if self._is_escaped else [cell, cell.strip()]
         return next((name for name in readings if name in known), readings[0])
 
     def _outputs_of(self, row: dict[str, str]) -> Outputs:
