@@ -19,10 +19,10 @@ from support import faults
 from support.damage import Victim
 
 READING = (
+    ("compare", "latest", "latest~1"),
     *(("runs",), ("usage",), ("store",), ("store", "check"), ("evaluators", "list")),
     *(("gate",), ("inspect", "--failures"), ("inspect", "--case", "3"), ("plan",)),
     *(("export", "latest", "--output", "out"), ("report", "latest", "--html", "page.html")),
-    ("compare", "latest", "latest~1"),
     ("store", "prune", "--keep", "1", "--dry-run"),
 )
 

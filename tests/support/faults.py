@@ -16,11 +16,24 @@ from sureval_core import Store, list_runs, load_run
 MOMENTS = ("store creation", "suite loading", "calls", "judging", "final save")
 
 
-def _until(condition, child):
+@contextmanager
+def _running(*arguments, cwd):
+    """What it prints goes to a file, since a pipe that nobody reads would hold it up."""
+    with (
+        (cwd / "said").open("a") as said,
+        start(*arguments, cwd=cwd, stdout=said, stderr=said) as child,
+    ):
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def _until(condition, child, pause_s=0.0003):
     deadline = time.monotonic() + 120
     while not condition() and child.poll() is None:
         assert time.monotonic() < deadline
-        time.sleep(0.0002)
+        time.sleep(pause_s)
 
 
 def _size(path):
@@ -40,7 +53,7 @@ def _wait_for(moment, project, child, rng):
         reached = rng.randrange(160_000, 400_000)
         _until(lambda: _size(log) > reached, child)
     elif moment == "final save":
-        next((line for line in child.stdout if '"ANALYZING"' in line), None)
+        _until(lambda: b'"ANALYZING"' in (project.folder / "said").read_bytes(), child, 0.005)
         size = _size(log)
         if rng.random() < 0.7:
             _until(lambda: _size(log) != size, child)
@@ -48,7 +61,7 @@ def _wait_for(moment, project, child, rng):
             time.sleep(rng.uniform(0, 0.1))
     else:
         who, count = "system" if moment == "calls" else "judge", rng.randint(1, 6)
-        _until(lambda: sum(r[0] == who for r in project.paid[before:]) >= count, child)
+        _until(lambda: sum(r[0] == who for r in project.paid[before:]) >= count, child, 0.005)
         time.sleep(rng.uniform(0, 0.03))
 
 
@@ -58,14 +71,12 @@ def interruptions(folder, rng, how, moments=MOMENTS):
     with PaidProject(folder, seed=rng.random()) as project:
         for moment in moments:
             runs = len(project.statuses)
-            with start("run", "--json", cwd=folder) as child:
-                try:
-                    _wait_for(moment, project, child, rng)
-                    child.send_signal(how)
-                    _, err = child.communicate(timeout=120)
-                finally:
-                    child.kill()
-            unsaved = project.audit()
+            (folder / "said").unlink(missing_ok=True)
+            with _running("run", "--json", cwd=folder) as child:
+                _wait_for(moment, project, child, rng)
+                child.send_signal(how)
+                child.wait(timeout=120)
+            unsaved, err = project.audit(), (folder / "said").read_text()
             status = project.statuses[0] if len(project.statuses) > runs else "no run yet"
             assert "Traceback" not in err and "Internal error" not in err, err
             assert how == signal.SIGKILL or child.returncode == 5 or status == "DECIDED", err
@@ -146,16 +157,14 @@ def runs_at_once(folder, rng, count=8):
     """They race to create the store, while it is being pruned whenever that is allowed."""
     counts = Counter({"runs": count})
     with PaidProject(folder, padding=10) as project, ExitStack() as children:
-        started = [children.enter_context(start("run", cwd=folder)) for _ in range(count)]
-        for child in started:
-            children.callback(child.kill)
+        started = [children.enter_context(_running("run", cwd=folder)) for _ in range(count)]
         while any(child.poll() is None for child in started):
             pruned = sureval("store", "prune", cwd=folder)
             assert pruned.code == 0 or "in use" in pruned.err or "no store" in pruned.err, pruned
             counts["prunes refused" if pruned.code else "prunes done"] += 1
-            time.sleep(rng.uniform(0.1, 0.5))
+            time.sleep(rng.uniform(0.1, 1))
         for child in started:
-            assert child.returncode == 0, child.communicate()
+            assert child.returncode == 0, (folder / "said").read_text()
         paid = len(project.paid)
         assert sureval("run", cwd=folder).code == 0
         assert sureval("store", "check", cwd=folder).code == 0
@@ -190,9 +199,8 @@ def killed_prune(folder, rng):
         sureval("store", "prune", cwd=folder)
         log, paid = project.home / "store.sqlite-wal", len(project.paid)
         reached = rng.choice((0, rng.randrange(1_500_000)))
-        with start("store", "prune", "--keep", 1, cwd=folder) as child:
+        with _running("store", "prune", "--keep", 1, cwd=folder) as child:
             _until(lambda: _size(log) > reached, child)
-            child.kill()
         assert (done := sureval("store", "check", cwd=folder)).code == 0, done
         with closing(Store(project.home)) as store:
             whole = [len(load_run(run.id, store=store).cases()) for run in list_runs(store)]

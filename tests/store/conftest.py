@@ -1,0 +1,3 @@
+from support.runs import folder
+
+__all__ = ["folder"]
