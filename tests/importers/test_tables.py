@@ -73,6 +73,12 @@ def test_the_suite_is_the_union_and_an_absent_case_is_missing(tmp_path):
         imported(tmp_path, "id,ok\na,1\n", "id,ok\nb,1\n")
 
 
+def test_an_accent_is_the_same_however_it_is_encoded(tmp_path):
+    long = "id,criterion,passed\na,clarté,1\nb,clarte\u0301,0\n"
+    runs = imported(tmp_path, long, "id,clarte\u0301\na,1\nb,0\n").runs
+    assert [values(run, "clarté") for run in runs] == [[1, 0], [1, 0]]
+
+
 def test_files_must_agree_on_a_judge(tmp_path):
     text = "case_id,criterion,passed,judge\na,ok,true,{}\n"
     for other in ("large", ""):

@@ -58,7 +58,7 @@ class _Reader:
 
     def row(self, cells: dict[str, Any], line: int) -> Row:
         row = self._layout.row(cells, line)
-        criterion = text_of(cells.get(self._criterion))
+        criterion = unicodedata.normalize("NFC", text_of(cells.get(self._criterion)))
         if not criterion:
             raise ValueError("the row has no `criterion`. Fill it in, or remove the row")
         value = value_of(cells.get(self._score))

@@ -1,6 +1,7 @@
 """The wide form: one row for each case, and a column for each criterion."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,7 +40,7 @@ def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = Non
     for line, cells in rows[-1:]:
         if (last := text_of(cells.get(layout.headers.get("case_id", "")))).casefold() in _TOTALS:
             raise ConfigError(
-                f"{export.path}:{line}: the last row, {last!r}, looks like a summary of the others. "
+                f"{export.path}:{line}: the last row, {last!r}, looks like a summary of the rest. "
                 "Remove it, or move it up if it is a case."
             )
     criteria, measures = {}, {}
@@ -49,7 +50,7 @@ def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = Non
         elif fold_key(header) in COSTS:
             measures[header] = fold_key(header)
         else:
-            criteria[header] = header.strip()
+            criteria[header] = unicodedata.normalize("NFC", header.strip())
     for line, cells in rows:
         try:
             row = layout.row(cells, line, name and name(cells))
