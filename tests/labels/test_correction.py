@@ -50,11 +50,11 @@ def test_an_unfinished_run_cannot_be_sampled():
 
 def test_labels_correct_a_generous_judge_and_decide_without_validation():
     result = judged(good=300, slick=150, bad=150)
-    label_sample(result, 100)
+    label(result, label_sample(result, 100)[0], by="ben", purpose="review")
     metric = corrected(result)
     assert metric.method == "ppi_blocked@1"
     assert metric.interval.lower < 0.5 < metric.interval.upper < 0.7
-    assert metric.ppi.judge_only.estimate == 0.75
+    assert (metric.ppi.judge_only.estimate, metric.ppi.n_review) == (0.75, 1)
     assert (metric.ppi.n_labelled, metric.ppi.weight, len(metric.ppi.label_ids)) == (100, 0.6, 100)
     assert result.decide(floor(0.3)).decisions[0].state == "PASS"
     assert result.decide(floor(0.7)).decisions[0].state == "FAIL"

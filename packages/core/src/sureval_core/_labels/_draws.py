@@ -12,7 +12,7 @@ from .. import _analysis
 from .._store._database import Store
 from .._store._entries import execution_name
 from .._store._runs import Columns
-from ._book import stored_labels
+from ._book import count_reviews, stored_labels
 
 SEED_LIMIT = 10**9
 """A spreadsheet shows a number below this in full, and so saves it unchanged."""
@@ -84,19 +84,17 @@ def correcting_sample(
     }
     own: dict[int, HumanLabel] = {}
     earlier: dict[int, HumanLabel] = {}
-    n_review = 0
-    for label, position, *_ in stored_labels(store, seen.suite_digest, criterion):
+    drawn = [execution for _, execution in places]
+    for label, position, _ in stored_labels(store, seen.suite_digest, criterion, drawn):
         place = places.get((label.scenario_id, label.execution_id or ""))
         source = (
             label.measurement_sample_run_id,
             label.measurement_sample_seed,
             label.measurement_sample_requested_size,
         )
-        if label.purpose == "review":
-            n_review += 1
-        elif place is None or label.measurement_sample_blind is False:
+        if place is None or label.purpose == "review" or label.measurement_sample_blind is False:
             continue
-        elif source == (run_id, draw.seed, draw.size):
+        if source == (run_id, draw.seed, draw.size):
             own.setdefault(place, label)
         elif position <= draw.labels_before:
             # A guided review does not ask about such an output again.
@@ -112,5 +110,5 @@ def correcting_sample(
         labels=verdicts,
         weight=draw.weight,
         label_ids=tuple(label.id for label in first.values()),
-        n_review=n_review,
+        n_review=count_reviews(store, seen.suite_digest, criterion),
     )

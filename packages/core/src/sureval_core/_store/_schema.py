@@ -41,9 +41,10 @@ STEPS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE labels (
             position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, turn INTEGER NOT NULL UNIQUE,
             suite_digest TEXT NOT NULL, criterion TEXT NOT NULL, execution_id TEXT NOT NULL,
-            run_id TEXT NOT NULL, entry_id INTEGER NOT NULL, sample TEXT, body BLOB NOT NULL)""",
+            purpose TEXT NOT NULL, run_id TEXT NOT NULL, entry_id INTEGER NOT NULL, sample TEXT,
+            body BLOB NOT NULL)""",
         """CREATE INDEX labels_by_output
-            ON labels (criterion, suite_digest, execution_id, run_id, entry_id, sample)""",
+            ON labels (criterion, suite_digest, execution_id, purpose, run_id, entry_id, sample)""",
         "CREATE TABLE label_samples (digest TEXT PRIMARY KEY, execution_ids BLOB NOT NULL)",
         # The random samples that were handed out for labelling.
         """CREATE TABLE draws (
