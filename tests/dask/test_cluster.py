@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -136,7 +137,7 @@ def test_workers_that_are_killed_lose_no_case(tmp_path_factory):
         current_case().usage(input_tokens=n)
         with open(log, "a") as file:
             file.write(f"{os.getpid()} {os.getppid()}\n")
-        sum(range(100_000))
+        time.sleep(0.005)
         return "yes" if n % 3 else "no"
 
     def killing(worker, after):

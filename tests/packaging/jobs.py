@@ -186,8 +186,29 @@ def importers():
     assert result.metrics[0].estimate == 0.5
 
 
+class Shouting:
+    def answer(self, request):
+        return request.upper()
+
+    def close(self):
+        pass
+
+
 def dask():
-    raise NotImplementedError
+    from distributed import Scheduler, Worker
+
+    from sureval_dask import DaskExecutor
+
+    async def ask():
+        loopback = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+        async with (
+            Scheduler(port=0, **loopback) as scheduler,
+            Worker(scheduler.address, **loopback) as worker,
+            DaskExecutor(scheduler.address).open(Shouting()) as pool,
+        ):
+            assert await pool.ask(b"hello") == (worker.address, b"HELLO")
+
+    asyncio.run(ask())
 
 
 def command(*arguments):

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from support.cli import spawn, start, write
-from support.runs import CORRECT, rows, run
+from support.runs import CORRECT, import_anew, rows, run
 from support.workers import is_running, lines, statuses, wait_until
 from sureval import Workers, current_case, system
 from sureval.evaluators import evaluator
@@ -97,3 +97,20 @@ def test_no_worker_outlives_the_driver_and_the_run_resumes(folder, how):
         executed = [event for event in done.events if event["type"] == "case_executed"]
         assert sorted(event["from_cache"] for event in executed) == [False] * 2 + [True] * 4
         assert (done.code, done.err.count("chatter")) == (0, 2)
+
+
+def test_a_replacement_that_dies_while_loading_is_replaced_too(folder):
+    dying = """
+        import os
+
+        if os.access("rekram"[::-1], os.F_OK):
+            os.rmdir("rekram"[::-1])
+            os._exit(1)
+
+        def answer(n):
+            return "yes" if n else os.mkdir("rekram"[::-1]) or os._exit(1)
+    """
+    write(folder, {"app.py": dying})
+    result = run(import_anew("app").answer, executor=Workers(1))
+    assert statuses(result) == {0: "WorkerCrashed"}
+    assert not os.path.exists("marker")

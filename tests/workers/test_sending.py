@@ -101,6 +101,39 @@ def test_globals_changed_since_the_import_reach_the_workers(app):
     assert [case.execution.output for case in result.cases()] == [["YES", app.SALT]] * 3
 
 
+def test_an_object_that_was_set_after_the_import_or_taken_from_a_module_is_found():
+    write(
+        "clients.py",
+        """
+        import os
+
+        os.environ["PATH"] = os.environ["PATH"] + os.pathsep + "bin"
+        model = None
+
+        class Model:
+            def answer(self, n):
+                return "yes"
+        """,
+    )
+    write("locks.py", "import threading\nlock = threading.Lock()")
+    out = run_script("""
+        import clients
+        from locks import lock
+        from sureval import Workers, evaluate, system
+        from sureval.evaluators import evaluator
+
+        clients.model = clients.Model()
+        result = evaluate(
+            system=system(clients.model.answer, version="1"),
+            dataset=[{"id": 1, "input": 1}],
+            evaluators=[evaluator(criterion="ok")(lambda case: not lock.locked())],
+            executor=Workers(1),
+        )
+        print(result.metrics[0].estimate)
+    """)
+    assert out == "1.0"
+
+
 def refusal(answer):
     with pytest.raises(ConfigError) as refused:
         run(answer, executor=ONE)

@@ -15,7 +15,7 @@ from sureval_protocols import ConfigError, RunStopped, WorkerPool, WorkerService
 from . import _on_worker
 
 _HEARTBEAT_S = 1.0
-_CLOSING_S = 5.0
+_REPLY_S = 5.0
 
 
 class DaskExecutor:
@@ -70,6 +70,8 @@ class DaskExecutor:
 
 
 class _Pool:
+    batch_s = 0.25
+
     def __init__(self, client: Any, executor: DaskExecutor, service: bytes) -> None:
         self.slots = 0
         self._client, self._executor, self._service = client, executor, service
@@ -92,22 +94,20 @@ class _Pool:
 
     async def _keep_in_touch(self) -> RunStopped:
         """Renews the workers' leases and follows the cluster's size, until the cluster is gone."""
-        staffed_at = time.monotonic()
-        renewals: set[asyncio.Task[Any]] = set()
+        staffed_at = renewed_at = time.monotonic()
         while time.monotonic() - staffed_at < self._executor.wait_s:
             await asyncio.sleep(_HEARTBEAT_S)
-            # Not awaited: one worker that does not answer must not cost the others their lease.
-            renewal = asyncio.create_task(self._everywhere(_on_worker.renew))
-            renewals.add(renewal)
-            renewal.add_done_callback(renewals.discard)
+            if time.monotonic() - renewed_at > _on_worker.LEASE_S / 4:
+                await self._everywhere(_on_worker.renew)
+                renewed_at = time.monotonic()
             with suppress(Exception):
-                if await asyncio.wait_for(self._count_slots(), _CLOSING_S):
+                if await asyncio.wait_for(self._count_slots(), _REPLY_S):
                     staffed_at = time.monotonic()
         return self._stopped(f"has had no worker for {self._executor.wait_s:g} s")
 
     async def _everywhere(self, function: Any) -> None:
         with suppress(Exception):
-            async with asyncio.timeout(_CLOSING_S):
+            async with asyncio.timeout(_REPLY_S):
                 await self._client.run(function, self._run, on_error="ignore")
 
     def _stopped(self, reason: str) -> RunStopped:

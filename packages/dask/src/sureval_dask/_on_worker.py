@@ -9,7 +9,7 @@ from distributed import get_worker
 
 from sureval_protocols import WorkerService
 
-LEASE_S = 15.0
+LEASE_S = 30.0
 
 _lock = threading.Lock()
 _services: dict[str, WorkerService] = {}

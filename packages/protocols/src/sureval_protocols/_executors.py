@@ -22,6 +22,10 @@ class WorkerPool(Protocol):
     def slots(self) -> int:
         """How many requests they can work on at once, as of now."""
 
+    @property
+    def batch_s(self) -> float:
+        """The seconds of work that make a request worth sending. Quicker calls are batched."""
+
     async def ask(self, request: bytes) -> tuple[str, bytes]:
         """The name and reply of any one worker. A lost worker's request goes to another."""
 

@@ -34,11 +34,11 @@ class Agreement:
             for fingerprint in self._fingerprints:
                 if name in fingerprint.dependencies:
                     self._record(fingerprint, name, value)
-        if inspection.problem:
-            raise ContractError(f"The worker {worker} {inspection.problem}")
 
     def check(self, worker: str, inspection: Inspection) -> None:
         self.check_files(worker, inspection)
+        if inspection.problem:
+            raise ContractError(f"The worker {worker} {inspection.problem}")
         if inspection.state:
             names = ", ".join(".".join(name) for name in inspection.state[:5])
             raise ContractError(

@@ -14,6 +14,8 @@ from ._messages import Batch, Inspection, Parcel, Place, Reply
 from ._process import WorkerProcess
 
 _THIS_PROCESS = uuid.uuid4()
+_MOST_DEATHS = 4
+"""In a row, of processes that were still loading the code."""
 
 
 class Host:
@@ -25,6 +27,7 @@ class Host:
         self._idle: list[WorkerProcess] = []
         self._busy: set[WorkerProcess] = set()
         self._is_closed = False
+        self._deaths = 0
 
     def __reduce__(self) -> tuple[object, ...]:
         return Host, (self._parcel, self._driver)
@@ -43,6 +46,9 @@ class Host:
             self._busy.add(process)
         if is_new:
             process.load(self._parcel, self._place())
+            self._deaths = 0 if process.is_alive else self._deaths + 1
+            if batch.limits_s and 0 < self._deaths < _MOST_DEATHS:
+                process.inspection = Inspection()  # The calls go back, and another is started.
         found, started = process.inspection, time.perf_counter()
         is_fit = process.is_alive and not (found.problem or found.state)
         reports = process.run(batch) if is_fit and batch.limits_s else []

@@ -40,6 +40,7 @@ class _Pool:
     slots: int
     service: WorkerService
     threads: ThreadPoolExecutor
+    batch_s: float = 0.01
 
     async def ask(self, request: bytes) -> tuple[str, bytes]:
         reply = await asyncio.wrap_future(self.threads.submit(self.service.answer, request))

@@ -15,9 +15,6 @@ from sureval_protocols import (
     Usage,
 )
 
-BATCH_S = 0.02
-"""After this long a worker hands back the calls of a batch that it has not started."""
-
 Global = tuple[str, str]
 """A module's name and one of its members."""
 
@@ -72,6 +69,7 @@ class Call(NamedTuple):
 class Batch(NamedTuple):
     limits_s: list[float | None]
     calls: bytes
+    """The calls, and the seconds after which those not yet started are handed back."""
     heard: dict[str, int]
     """How many of each process's `Touched` the driver has had."""
 

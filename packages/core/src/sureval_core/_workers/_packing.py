@@ -28,7 +28,7 @@ class Packer:
         self._callees, self._root = callees, root
         self._walks = [callee.fingerprint.walk for callee in callees]
         self._files = {file for walk in self._walks for file in walk.files}
-        modules = project_modules(self._files)
+        modules = [module for module in project_modules() if module.__file__ in self._files]
         self._importable = list(filter(is_importable, modules))
         self._by_value = [module for module in modules if module not in self._importable]
         self._late = {name for walk in self._walks for name in walk.late_imports}
@@ -56,7 +56,7 @@ class Packer:
             ),
             code=code,
             watched_code=[walk.code for walk in self._walks],
-            modules=sorted(m.__name__ for m in self._importable),
+            modules=sorted({m.__name__ for m in self._importable} | {name for name, _ in named}),
             dependencies=self._dependencies(),
             state=global_digests(named, [str(self._root)]),
         )
@@ -89,7 +89,9 @@ class Packer:
             pickler = Pickler(self._importable, sent, rebuild=False)
             return pickler.dumps(value, self._by_value), pickler.named
         except Exception:
-            pickler = Pickler(self._importable, sent, rebuild=True)
+            # A script may have taken its client from a module that its function never names.
+            others = filter(is_importable, project_modules())
+            pickler = Pickler([*others, *self._importable], sent, rebuild=True)
             return pickler.dumps(value, self._by_value), pickler.named
 
     def _dependencies(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import importlib
 import io
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 from importlib import machinery
 from types import FunctionType, ModuleType
@@ -18,10 +18,10 @@ from .._systems._system import FunctionSystem
 from ._messages import Global
 
 
-def project_modules(files: Collection[str]) -> list[ModuleType]:
-    loaded = {id(module): module for module in list(sys.modules.values())}.values()
-    inside = (m for m in loaded if getattr(m, "__dict__", {}).get("__file__") in files)
-    return [m for m in inside if is_project_module(m) and sys.modules.get(m.__name__) is m]
+def project_modules() -> list[ModuleType]:
+    loaded = [(name, m) for name, m in list(sys.modules.items()) if type(m) is ModuleType]
+    named = (m for name, m in loaded if vars(m).get("__name__") == name and vars(m).get("__file__"))
+    return list(filter(is_project_module, named))
 
 
 def is_importable(module: ModuleType) -> bool:

@@ -16,10 +16,11 @@ from .._engine._recorder import Recorder
 from .._secrets import Secrets
 from ._agreement import Agreement
 from ._host import Host
-from ._messages import BATCH_S, Batch, Call, Global, Reply, Report
+from ._messages import Batch, Call, Global, Reply, Report
 from ._packing import Packer
 
 _LARGEST_BATCH = 256
+_MOST_LANES = 8192
 _BATCHES_PER_SLOT = 2
 """One at work, and one ready for when it ends."""
 
@@ -45,7 +46,7 @@ class RemoteCaller(Caller):
         self._sending: set[asyncio.Task[None]] = set()
         self._loop = asyncio.get_running_loop()
         self._dispatch_due = False
-        self._call_s = BATCH_S
+        self._call_s: float | None = None
         self._failure: Exception | None = None
 
     def enlist(self, callee: Callee) -> bool:
@@ -77,7 +78,9 @@ class RemoteCaller(Caller):
                 await self._pool.ask_all(pickle.dumps(Batch([], b"", {})))
             ).items():
                 inspection = pickle.loads(data).inspection
-                (self._agreement.check if sent else self._agreement.check_files)(worker, inspection)
+                can_be_mended = inspection.state and not sent
+                check = self._agreement.check_files if can_be_mended else self._agreement.check
+                check(worker, inspection)
                 differing.update(inspection.state)
             if not differing:
                 exits.push_async_exit(trial.pop_all())
@@ -93,7 +96,8 @@ class RemoteCaller(Caller):
 
     @property
     def _batch_size(self) -> int:
-        return max(1, min(int(BATCH_S / 2 / self._call_s), self._largest))
+        filling = int(self._pool.batch_s / self._call_s) if self._call_s else 1
+        return max(1, min(filling, self._largest, _MOST_LANES // self._most_batches))
 
     async def call(
         self,
@@ -151,7 +155,7 @@ class RemoteCaller(Caller):
     async def _send(self, batch: list[_Waiting]) -> None:
         try:
             if self._failure is None:
-                calls = pickle.dumps([waiting.call for waiting in batch])
+                calls = pickle.dumps(([waiting.call for waiting in batch], 2 * self._pool.batch_s))
                 limits = [waiting.limit_s for waiting in batch]
                 request = pickle.dumps(Batch(limits, calls, self._agreement.heard))
                 worker, data = await self._pool.ask(request)
@@ -177,7 +181,8 @@ class RemoteCaller(Caller):
                 waiting.future.set_result(report)
         self._queue.extendleft(reversed(batch[len(reply.reports) :]))
         if reply.reports:
-            self._call_s = (self._call_s + reply.seconds / len(reply.reports)) / 2
+            latest = reply.seconds / len(reply.reports)
+            self._call_s = (latest + min(self._call_s or latest, self._pool.batch_s)) / 2
 
     async def _stop_sending(self) -> None:
         self._queue.clear()

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import gc
 import importlib
 import io
 import os
@@ -28,7 +29,6 @@ from .._fingerprint._dependencies import Read, current_value
 from .._project._imports import make_importable
 from .._secrets import Secrets
 from ._messages import (
-    BATCH_S,
     Call,
     Inspection,
     Parcel,
@@ -59,8 +59,9 @@ def serve(descriptor: int) -> None:
     with suppress(EOFError, ConnectionError):
         worker = _Worker(send, *pickle.load(incoming))
         send(worker.load())
+        gc.freeze()  # What was loaded stays, and looking through it would slow the exit.
         while True:
-            worker.work(pickle.loads(pickle.load(incoming)))
+            worker.work(*pickle.loads(pickle.load(incoming)))
 
 
 def _let_go(channel: socket.socket) -> None:
@@ -81,6 +82,9 @@ class _Worker:
         if runtime() != parcel.runtime:
             return Inspection(problem=f"runs {runtime()}, and this process {parcel.runtime}.")
         os.chdir(place.folder)
+        # A module may change a variable at import, as it has done once already in the driver.
+        variables = [name for name in parcel.dependencies if name.startswith("env:")]
+        inherited = {name: current_value(name, self._root) for name in variables}
         make_importable(self._root)
         sys.path[:], sys.argv[:] = place.path, place.argv
         try:
@@ -93,11 +97,11 @@ class _Worker:
             self._secrets.read_environment()
             reason = self._secrets.mask_text(f"{type(error).__name__}: {message_of(error)}")
             found.problem = f"cannot load the code in {place.root} ({reason})."
-        else:
+        if all(module in sys.modules for module, _ in parcel.state):
             state = global_digests(parcel.state, [place.root, parcel.origin.root])
             found.state = [name for name in state if state[name] != parcel.state[name]]
         for name, expected in parcel.dependencies.items():
-            if (value := current_value(name, self._root)) != expected:
+            if expected not in (value := current_value(name, self._root), inherited.get(name)):
                 found.dependencies[name] = value
         self._start_watching()
         return found
@@ -114,8 +118,8 @@ class _Worker:
         watching.set(UNWATCHED)
         del self._parcel  # It may hold a copy of a large model.
 
-    def work(self, calls: list[Call]) -> None:
-        stop_at = time.perf_counter() + BATCH_S
+    def work(self, calls: list[Call], seconds: float) -> None:
+        stop_at = time.perf_counter() + seconds
         for call in calls:
             sealed = self._seal(self._attempt(call))
             goes_on = call is not calls[-1] and time.perf_counter() < stop_at

@@ -1,5 +1,6 @@
 """Digests of module globals that can be compared between processes and checkouts."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -26,7 +27,10 @@ class _PortableWalk(StateWalk):
         self._roots = roots
 
     def of(self, value: Any) -> bytes:
-        return self._walk(value)
+        try:
+            return self._walk(value)
+        except (RecursionError, RuntimeError):
+            return os.urandom(16)  # What cannot be compared differs.
 
     def _walk(self, value: Any) -> bytes:
         if isinstance(value, PurePath):
