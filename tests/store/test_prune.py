@@ -5,7 +5,7 @@ import pytest
 
 from support import labelling, rag
 from support.cli import sureval
-from support.runs import calls, floor, rows, run
+from support.runs import calls, floor, rows, run, run_script
 from sureval import ConfigError, load_run, record_label, system
 from sureval_core import Store, compare, list_runs, load_result, prune_store
 from sureval_protocols import BudgetReached
@@ -158,3 +158,21 @@ def test_every_column_of_a_run_survives():
     prune_store(keep=2)
     assert bundles("after") == before
     assert load_run("latest~1").stored_suite.groups.max() == 19
+
+
+def test_a_system_that_names_the_store_does_not_unlock_it():
+    settings = {"store": "evals.sqlite"}
+
+    async def answer(n):
+        return settings["store"]
+
+    held = run(answer, **settings)
+    script = """
+        from sureval_core import prune_store
+        try:
+            prune_store("evals.sqlite")
+        except Exception as error:
+            print(error)
+    """
+    assert "in use" in run_script(script)
+    assert len(held.cases()) == 3 and calls(run(answer, **settings)) == 0

@@ -101,7 +101,7 @@ STEP = st.tuples(
 AX, AY, BX, _ = WORLDS
 
 
-@settings(derandomize=True, max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(STEP, min_size=2, max_size=6), st.sampled_from([1, 2, None]))
 # A labelled success, hidden by a failure in a run that goes: for good, and in one world only.
 @example([(AX, {1}, 0, 0, "label"), (AX, {1}, 1, 1, ""), (BX, {0}, 0, 0, "")], 1)

@@ -144,7 +144,7 @@ def prepare_job(
         retry_policy=options.get("retry_policy") or RetryPolicy(),
         event_sink=options.get("event_sink"),
         executor=executor,
-        scope=Scope(root=root or project_root(), own_files=frozenset(files)),
+        scope=Scope(root=root or project_root(), own_files=frozenset(files) | suite.store.files),
     )
 
 

@@ -119,11 +119,14 @@ class Fates:
                 yield rivals
 
     def goes(self, entry_id: int) -> bool:
-        return not self.sources[entry_id >> SOURCE_SHIFT].marks[entry_id & _COUNTER]
+        return not self._mark(entry_id)
 
     def loses_key(self, entry_id: int) -> bool:
         """It stays for its run alone: what hid it from the cache may go."""
-        return self.sources[entry_id >> SOURCE_SHIFT].marks[entry_id & _COUNTER] == _NEEDED
+        return self._mark(entry_id) == _NEEDED
+
+    def _mark(self, entry_id: int) -> int:
+        return self.sources[entry_id >> SOURCE_SHIFT].marks[entry_id & _COUNTER]
 
 
 def _can_both_hold(first: Dependencies, second: Dependencies) -> bool:

@@ -60,6 +60,11 @@ class Store:
     def is_read_only(self) -> bool:
         return self._refusal is not None
 
+    @property
+    def files(self) -> set[str]:
+        """Nothing else in this process may open them: closing one would release SQLite's locks."""
+        return {f"{self.path}{ending}" for ending in ("", "-wal", "-shm")}
+
     def _open(self) -> None:
         uri = self.path.as_uri()
         if self._has_log():
