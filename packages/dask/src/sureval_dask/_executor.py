@@ -135,6 +135,8 @@ class _Pool:
             if not reply.done():
                 raise self._heartbeat.result()
             if reply.cancelled() or reply.exception():
+                if self._client.status != "running":
+                    raise self._stopped("no longer answers")
                 cause = "cancelled" if reply.cancelled() else repr(reply.exception())
                 raise self._stopped(f"lost a batch of calls ({cause:.200})")
             worker, data = reply.result()
