@@ -7,8 +7,8 @@ from transformers import (
     AutoTokenizer,
 )
 
-from support.runs import folder
-from support.xquad import Bm25Search, follow_the_advice, suite
+from support.runs import calls, folder, run
+from support.xquad import Bm25Search, follow_the_advice, staged, suite
 from sureval import diagnose
 from sureval.evaluators import TokenF1, evaluator
 
@@ -61,6 +61,15 @@ class CrossEncoder:
 @evaluator(criterion="correct")
 def correct(case):
     return TokenF1(criterion="f1", field="answer").evaluate(case) >= 0.5
+
+
+def test_a_model_is_the_same_when_loaded_again_and_another_once_its_weights_change():
+    first, second = staged(ExtractiveReader, 1), staged(ExtractiveReader, 1)
+    rows = suite()[:1]
+    assert [calls(run(reader, rows, [correct])) for reader in (first, second)] == [2, 0]
+    with torch.no_grad():
+        second.model.qa_outputs.bias[0] += 1
+    assert calls(run(second, rows, [correct])) == 2
 
 
 def test_a_real_reader_and_reranker_recover_the_cases_that_were_ranked_out():

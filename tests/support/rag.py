@@ -28,6 +28,9 @@ def planted(**settings):
     """A new class each time, so that tests share no settings."""
 
     class Planted:
+        def __init__(self):
+            super().__init__()  # Makes the class refer to itself, as real ones often do.
+
         def retrieve(self, input, depth):
             return Retrieval(depth=depth, candidates=list(map(passage, input["ranking"][:depth])))
 

@@ -106,6 +106,9 @@ class StateWalk:
             return b"s" + self._secrets.mask_text(value).encode(errors="surrogatepass")
         if kind in _SCALARS:
             return marshal.dumps(value, 2)
+        if issubclass(kind, type):
+            # Decorating a staged class again gives a subclass that differs only in its settings.
+            value = vars(value).get("__sureval_same_as__", value)
         if id(value) not in self._done:
             # Holding the value keeps its id its own; the stand-in digest ends cycles.
             self._done[id(value)] = value, b"cycle"
@@ -190,8 +193,6 @@ class StateWalk:
         return b"m" + module.__name__.encode()
 
     def _class(self, cls: type) -> bytes:
-        # Decorating a staged class again gives a subclass that differs only in its settings.
-        cls = vars(cls).get("__sureval_same_as__", cls)
         if not is_project_class(cls):
             self.packages.add(cls.__module__.partition(".")[0])
             return f"c{cls.__module__}.{cls.__qualname__}".encode()
@@ -213,6 +214,10 @@ class StateWalk:
         if kind.__name__ == "ndarray" and value.dtype.names:
             # The padding between the fields of a record array is arbitrary.
             return self._all("records", [value[name].copy() for name in value.dtype.names])
+        if kind.__module__ == "torch.storage" and kind.__name__.endswith("Storage"):
+            # The pickle of a tensor's storage holds its address in memory.
+            torch, storage = sys.modules["torch"], getattr(value, "_untyped_storage", value)
+            return self._walk(torch.empty(0, dtype=torch.uint8).set_(storage.cpu()).numpy())
         if is_project_class(kind):
             return self._all("own", (kind, getattr(value, "__dict__", None), self._reduced(value)))
         names = [cls.__name__ for cls in kind.__mro__]
