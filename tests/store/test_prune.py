@@ -1,3 +1,4 @@
+import asyncio
 import os
 from datetime import timedelta
 
@@ -6,7 +7,8 @@ import pytest
 from support import labelling, rag
 from support.cli import sureval
 from support.runs import calls, floor, rows, run, run_script
-from sureval import ConfigError, load_run, record_label, system
+from sureval import ConfigError, aevaluate, load_run, record_label, system
+from sureval.evaluators import evaluator
 from sureval_core import Store, compare, list_runs, load_result, prune_store
 from sureval_protocols import BudgetReached
 
@@ -176,3 +178,23 @@ def test_a_system_that_names_the_store_does_not_unlock_it():
     """
     assert "in use" in run_script(script)
     assert len(held.cases()) == 3 and calls(run(answer, **settings)) == 0
+
+
+async def test_a_verdict_that_a_later_one_replaced_is_not_reused():
+    """Two runs at once both pay for a verdict. The first is labelled, and the second goes."""
+
+    @evaluator(criterion="right", cacheable=True, reads=["output"])
+    async def slow(case):
+        await asyncio.sleep(0.05)
+        return True
+
+    async def answer(n):
+        return "yes"
+
+    options = {"system": answer, "dataset": rows(1), "evaluators": [slow]}
+    first = (await asyncio.gather(aevaluate(**options), aevaluate(**options)))[0].run.id
+    record_label(run_id=first, scenario_id="c0", criterion="right", passed=True, labelled_by="ana")
+    ids(1)
+    await asyncio.sleep(0)  # Lets go of the two results.
+    assert len(prune_store(keep=1).removed_runs) == 1
+    assert (await aevaluate(**options)).run.cache_counts.judgment_misses == 1

@@ -25,8 +25,8 @@ class Killed(BaseException):
 
 
 async def answer(n):
-    """Only case 3 reads the second file. The stamp is hidden from the fingerprint."""
-    text = Path("prompt.txt").read_text() + (Path("extra.txt").read_text() if n == 3 else "")
+    """Only a call for case 3 shows that it needs a second file. No fingerprint sees the stamp."""
+    text = Path("prompt.txt").read_text() + (Path(f"part{n}").read_text() if n == 3 else "")
     stamp = os.readlink(STAMP)
     if "fails" in stamp and n % 2:
         raise RuntimeError(stamp)
@@ -40,7 +40,7 @@ async def short(case):
 
 def enter(world, stamp):
     Path("prompt.txt").write_text(world[0])
-    Path("extra.txt").write_text(world[1])
+    Path("part3").write_text(world[1])
     Path(STAMP).unlink(missing_ok=True)
     os.symlink(stamp, STAMP)
 
@@ -103,9 +103,9 @@ AX, AY, BX, _ = WORLDS
 
 @settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(STEP, min_size=2, max_size=6), st.sampled_from([1, 2, None]))
-# A labelled success, hidden by a failure in a run that goes: for good, and in one world only.
+# A success that stays, hidden by a failure in a run that goes: for good, and in one world only.
 @example([(AX, {1}, 0, 0, "label"), (AX, {1}, 1, 1, ""), (BX, {0}, 0, 0, "")], 1)
-@example([(AX, {1}, 0, 0, "label"), (AY, {1, 3}, 1, 1, ""), (BX, {0}, 0, 0, "")], 1)
+@example([(AX, {1}, 0, 0, ""), (AY, {1, 3}, 1, 1, ""), (AX, {1, 3}, 0, 0, "")], 1)
 # The run that stays took its outputs from one that goes.
 @example([(AX, {1}, 0, 0, ""), (BX, {1}, 0, 0, ""), (AX, {1}, 0, 0, "")], 1)
 @example([(AX, {1}, 0, 0, ""), (AX, {1, 2}, 0, 0, "kill")], 1)
