@@ -67,7 +67,7 @@ class Store:
 
     def _open(self) -> None:
         uri = self.path.as_uri()
-        if self._has_log():
+        if is_checked := self._has_log():
             # The last connection that could write would fold the log into a file that we refuse.
             self._connect(f"{uri}?mode=ro", prepare=False)
             self.close()
@@ -75,7 +75,7 @@ class Store:
         try:
             if self.path.exists() and not all(os.access(place, os.W_OK) for place in places):
                 raise PermissionError("it is read-only")
-            self._connect(uri)
+            self._connect(uri, check=not is_checked)
         except (sqlite3.OperationalError, PermissionError) as error:
             cannot_write = isinstance(error, PermissionError) or _code(error) in _CANNOT_WRITE
             if not (cannot_write and self.path.exists()):
@@ -90,14 +90,14 @@ class Store:
         except FileNotFoundError:
             return False
 
-    def _connect(self, uri: str, *, prepare: bool = True) -> None:
+    def _connect(self, uri: str, *, check: bool = True, prepare: bool = True) -> None:
         self._db = sqlite3.connect(
             uri, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False, uri=True
         )
         self.close = weakref.finalize(self, self._db.close)
         try:
             self._db.execute("BEGIN")
-            if (version := self._format()) == FORMAT_VERSION:
+            if (version := self._format()) == FORMAT_VERSION and check:
                 check_on_opening(self._db)
             self._db.execute("COMMIT")
             if prepare:

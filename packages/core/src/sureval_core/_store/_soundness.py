@@ -7,7 +7,7 @@ from zlib import crc32
 from ._packing import blob_address, checked
 from ._schema import SOURCE_SHIFT, STEPS
 
-_QUICKLY_CHECKED_BYTES = 2 * 2**20
+_QUICKLY_CHECKED_BYTES = 2**20
 _PAGE = 20_000
 _CATALOG = {
     "sources": (),
