@@ -17,7 +17,7 @@ from .._store._packing import unpack
 from .._store._schema import SOURCE_SHIFT
 from .._store._soundness import dependencies_of
 
-_COUNTER = 2**SOURCE_SHIFT - 1
+_COUNTER = (1 << SOURCE_SHIFT) - 1
 _NEEDED, _REUSABLE = 1, 2
 _SQL_RANGE = f"entries.id > {{0}} << {SOURCE_SHIFT} AND entries.id < ({{0}} + 1) << {SOURCE_SHIFT}"
 _OF_SOURCE = _SQL_RANGE.format("?1")
