@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import numpy as np
@@ -142,3 +143,12 @@ def test_a_function_decides_at_once_unless_it_asks_a_model(judge, state):
     check = evaluator(criterion="correct", judge=judge)(lambda _: True)
     result = run(say_yes, rows(30), [check], policy=floor(0.8))
     assert (result.decisions[0].state, result.evaluators[0].id) == (state, check.version.id)
+
+
+def test_equal_cases_that_arrive_together_are_judged_once():
+    async def check(case):
+        await asyncio.sleep(0.01)
+        return case.output == "yes"
+
+    result = judge_with(check, 8, cacheable=True, reads=["output"], judge=True)
+    assert (result.run.spend.judge_calls, result.metrics[0].n_observed) == (1, 8)

@@ -2,12 +2,14 @@
 
 import asyncio
 import inspect
+import math
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._fingerprint import Fingerprint, watching
+from ._deadlines import Deadlines
 from ._recorder import Recorder, recording
 from ._threads import Threads
 
@@ -54,6 +56,7 @@ class Caller:
 
     def __init__(self) -> None:
         self._threads = Threads()
+        self._deadlines = Deadlines()
 
     def enlist(self, callee: Callee) -> bool:
         """Offer a function for calling in another process. Returns whether it will be."""
@@ -74,37 +77,37 @@ class Caller:
         recorder: Recorder | None,
         spent_s: float = 0.0,
     ) -> Any:
+        task = asyncio.current_task()
+        assert task
         watch_token = watching.set(callee.fingerprint.watch)
         recorder_token = recording.set(recorder)
-        clock = asyncio.timeout(callee.timeout_s and callee.timeout_s - spent_s)
+        self._deadlines.start(task, (callee.timeout_s or math.inf) - spent_s)
+        raised: BaseException | None = None
         try:
-            async with clock:
-                if callee.is_async:
-                    value = await callee.function(*arguments)
-                else:
-                    value, raised = await self._threads.submit(callee.function, arguments)
-                    if raised is not None:
-                        raise raised
-                    if hasattr(value, "__await__"):
-                        value = await value
+            if callee.is_async:
+                value = await callee.function(*arguments)
+            else:
+                value, raised = await self._threads.submit(callee.function, arguments)
+                if hasattr(value, "__await__"):
+                    value = await value
         except (KeyboardInterrupt, GeneratorExit):
             raise
         except BaseException as error:
-            task = asyncio.current_task()
-            if task and task.cancelling():
-                raise asyncio.CancelledError from None
-            if not clock.expired():
-                if isinstance(error, Exception):
-                    raise
-                raise CallAborted from error
+            raised = error
         finally:
+            overran = self._deadlines.stop(task)
             recording.reset(recorder_token)
             watching.reset(watch_token)
-        # Also when the function swallowed the cancellation, or never let the loop run.
-        deadline = clock.when()
-        if clock.expired() or (deadline and asyncio.get_running_loop().time() > deadline):
+        if raised is not None and task.cancelling():
+            raise asyncio.CancelledError
+        if overran:
             raise timeout_of(callee)
-        return value
+        if raised is None:
+            return value
+        if isinstance(raised, Exception | KeyboardInterrupt):
+            raise raised
+        raise CallAborted from raised
 
     async def aclose(self) -> None:
         self._threads.close()
+        self._deadlines.close()

@@ -81,6 +81,7 @@ class Judgments:
         self.cache = engine.cache(criterion.fingerprint, reuse=criterion.declared.cacheable)
         self.is_reused = criterion.declared.cacheable and not fresh
         self._recent: dict[bytes, Scored] = {}
+        self.under_way: dict[bytes, asyncio.Event] = {}
 
     def get(self, key: bytes) -> Scored | None:
         scored = self._recent.get(key)
@@ -133,6 +134,20 @@ class Scorer:
         return self._keep(verdict, key)
 
     async def slow(self, case: CaseView) -> Scored:
+        """Equal cases that arrive together, as the two sides of a comparison do, share a call."""
+        if not self._judgments.is_reused:
+            return await self._ask(case, None)
+        key, under_way = self._key(case), self._judgments.under_way
+        if key in under_way:
+            await under_way[key].wait()
+            return self._judgments.get(key) or await self._ask(case, key)
+        under_way[key] = asyncio.Event()
+        try:
+            return await self._ask(case, key)
+        finally:
+            under_way.pop(key).set()
+
+    async def _ask(self, case: CaseView, key: bytes | None) -> Scored:
         engine = self._engine
         own: OwnCase | None = None
 
@@ -153,8 +168,7 @@ class Scorer:
                 verdict = self._failure(error)
             if own and own.fault:
                 raise own.fault
-            is_reusable = self._judgments.is_reused and not (own and own.strayed)
-            scored = self._keep(verdict, self._key(case) if is_reusable else None)
+            scored = self._keep(verdict, None if own and own.strayed else key)
             if scored.entry_id and time.perf_counter() - started > SLOW_CALL_S:
                 await engine.writer.commit()
         return scored

@@ -51,8 +51,10 @@ class Writer:
 
     async def commit(self) -> None:
         """Return once what was added is stored. Calls that ended together share the commit."""
+        group = self._rows
         await asyncio.sleep(0)
-        self.flush()
+        if self._rows is group:
+            self.flush()
 
     def flush(self) -> None:
         if not self._rows:
