@@ -182,7 +182,7 @@ def importers():
     from sureval_importers import import_scores
 
     Path("scores.csv").write_text("id,correct\na,1\nb,0\n")
-    [result] = import_scores("scores.csv")
+    [result] = import_scores("scores.csv").runs
     assert result.metrics[0].estimate == 0.5
 
 
