@@ -1,6 +1,8 @@
 """Building a case's full record from a run's columns and the store."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from .._observations import CriterionColumn, Executed, Judged, Observations
 from .._store._database import Store
 from .._store._entries import (
     Answer,
+    Entries,
     Finding,
     decode_finding,
     decode_json,
@@ -23,6 +26,7 @@ from .._store._entries import (
 from .._store._runs import Columns, Links
 from .._store._suites import Suite, scenario_of
 
+_ENTRIES_AT_ONCE = 500
 _NO_DETAIL = ("Error", "The source of these scores gave no detail.", None)
 
 
@@ -47,53 +51,80 @@ def read_cases(
     suite: Suite, columns: Columns, positions: Iterable[int], *, every_replicate: bool
 ) -> Iterator[CaseResult]:
     seen = columns.observations
-    spared = not_needed(seen)
+    spared = not_needed(seen).data
+    executed, executions = seen.executed.data, _LinkViews(columns.executions)
     readers = {
-        name: _JudgmentReader(suite.store, column, columns.judgments[name])
+        name: _JudgmentReader(column, columns.judgments[name])
         for name, column in seen.criteria.items()
     }
-    for position in positions:
+    replicates = range(seen.replicates if every_replicate else 1)
+    for position, entries in _with_entries(suite.store, columns, positions, len(replicates)):
         scenario = scenario_of(suite.row(position))
-        for replicate in range(seen.replicates if every_replicate else 1):
+        for replicate in replicates:
             at = position, replicate
-            judgments = {name: found for name, read in readers.items() if (found := read(at))}
-            parts: dict[str, Any] = {}
-            if status := int(seen.executed[at]):
-                entry_id = int(columns.executions.entries[at])
-                if entry_id:
-                    answer = read_answer(suite.store, entry_id)
+            judgments, reused = {}, []
+            for name, reader in readers.items():
+                if judgment := reader.read(at, entries):
+                    judgments[name] = judgment
+                    if reader.links.from_cache[at]:
+                        reused.append(name)
+            execution, link, artifacts = None, None, {}
+            if status := executed[at]:
+                if entry_id := executions.entries[at]:
+                    answer = read_answer(entries, entry_id)
                 else:
                     answer = Answer(
                         status=status, error=None if status == Executed.OK else _NO_DETAIL
                     )
-                reused = tuple(name for name in judgments if columns.judgments[name].from_cache[at])
-                parts = {
-                    "execution": answer.execution(execution_name(entry_id)),
-                    "artifacts": answer.payloads(),
-                    "link": CacheLink(
-                        execution_from_cache=bool(columns.executions.from_cache[at]),
-                        judgments_from_cache=reused,
-                    ),
-                }
+                execution, artifacts = answer.execution(execution_name(entry_id)), answer.payloads()
+                link = _cache_link(executions.from_cache[at], *reused)
             yield CaseResult(
                 scenario=scenario,
                 replicate=replicate,
+                execution=execution,
                 judgments=judgments,
-                not_needed=bool(spared[position]),
-                **parts,
+                link=link,
+                artifacts=artifacts,
+                not_needed=spared[position],
             )
 
 
+def _with_entries(
+    store: Store, columns: Columns, positions: Iterable[int], replicates: int
+) -> Iterator[tuple[int, Entries]]:
+    remaining, linked = iter(positions), (columns.executions, *columns.judgments.values())
+    while batch := list(islice(remaining, 1 + _ENTRIES_AT_ONCE // (replicates * len(linked)))):
+        ids = np.array([links.entries[batch, :replicates] for links in linked])
+        yield from zip(batch, repeat(Entries(store, ids[ids != 0].tolist())))
+
+
+@lru_cache
+def _cache_link(execution: bool, *judgments: str) -> CacheLink:
+    return CacheLink(execution_from_cache=execution, judgments_from_cache=judgments)
+
+
+class _LinkViews:
+    """A memory view gives one plain number several times faster than its array does."""
+
+    def __init__(self, links: Links) -> None:
+        self.entries: Any = links.entries.data
+        self.from_cache: Any = links.from_cache.data
+
+
 class _JudgmentReader:
-    def __init__(self, store: Store, column: CriterionColumn, links: Links) -> None:
-        self._store, self._column, self._links = store, column, links
+    def __init__(self, column: CriterionColumn, links: Links) -> None:
+        self.links = _LinkViews(links)
+        self._column, self._judged = column, column.judged.data
         version = column.version
         self._is_binary = version.value_type == "binary"
         self._names = {"criterion": version.criterion, "evaluator_version_id": version.id}
+        # Most verdicts are a bare pass or fail, and equal ones can be one immutable record.
+        self._bare = lru_cache(partial(self._observed, Finding()))
 
-    def __call__(self, at: tuple[int, int]) -> Judgment | None:
-        column = self._column
-        judged = int(column.judged[at])
+    def read(self, at: tuple[int, int], entries: Entries) -> Judgment | None:
+        column, judged, entry_id = self._column, self._judged[at], self.links.entries[at]
+        if judged == Judged.OBSERVED and not entry_id:
+            return self._bare(column.value.item(at))
         if judged == Judged.NOT_JUDGED:
             return None
         if judged == Judged.EXCLUDED:
@@ -101,12 +132,13 @@ class _JudgmentReader:
             return self._judgment(
                 status=JudgmentStatus.NOT_APPLICABLE, not_applicable_reason=reason
             )
-        entry_id = int(self._links.entries[at])
-        finding = decode_finding(self._store.entry(entry_id)) if entry_id else Finding()
+        finding = decode_finding(entries.entry(entry_id)) if entry_id else Finding()
         if judged == Judged.ERROR:
             error = error_of(finding.error or _NO_DETAIL)
             return self._judgment(status=JudgmentStatus.ERROR, error=error)
-        value = float(column.value[at])
+        return self._observed(finding, column.value.item(at))
+
+    def _observed(self, finding: Finding, value: float) -> Judgment:
         outcome = Outcome(
             passed=bool(value) if self._is_binary else None,
             score=None if self._is_binary else value,

@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import UTC, datetime
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -13,6 +14,9 @@ from ._database import Store
 
 StoredUsage = tuple[int | None, int | None, float | None]
 StoredError = tuple[str, str, str | None]
+
+_SMALL_BYTES = 2**12
+_STATUSES = {Executed[status].value: status for status in ExecutionStatus}
 
 decode_json = msgspec.json.Decoder().decode
 """For JSON that sureval wrote itself, and so checked against the limits already."""
@@ -48,12 +52,12 @@ class Answer(msgspec.Struct, array_like=True, kw_only=True, gc=False):
     def execution(self, execution_id: str) -> Execution:
         return Execution(
             id=execution_id,
-            status=ExecutionStatus[Executed(self.status).name],
+            status=_STATUSES[self.status],
             output=decode_json(self.output),
             error=error_of(self.error),
             latency_ms=self.latency_ms,
             usage=usage_of(self.usage),
-            artifacts=tuple(artifact_ref(kind, data) for kind, data in self.artifacts),
+            artifacts=tuple(starmap(artifact_ref, self.artifacts)),
             started_at=datetime.fromtimestamp(self.started_at, UTC) if self.started_at else None,
         )
 
@@ -73,7 +77,24 @@ decode_answer = msgspec.msgpack.Decoder(Answer).decode
 decode_finding = msgspec.msgpack.Decoder(Finding).decode
 
 
-def read_answer(store: Store, entry_id: int) -> Answer:
+class Entries:
+    """Entries that will be read one by one. A query each would cost more than their decoding."""
+
+    def __init__(self, store: Store, ids: list[int]) -> None:
+        self._store = store
+        query = (
+            "SELECT id, body FROM entries WHERE id IN (SELECT value FROM json_each(?))"
+            " AND length(body) < ?"
+        )
+        self._small = dict(store.rows(query, (str(ids), _SMALL_BYTES)))
+
+    def entry(self, entry_id: int) -> bytes:
+        if data := self._small.get(entry_id):
+            return self._store.unpacked([(data,)], entry_id)
+        return self._store.entry(entry_id)
+
+
+def read_answer(store: Store | Entries, entry_id: int) -> Answer:
     answer = decode_answer(store.entry(entry_id))
     if answer.borrowed:
         return answer.with_first_artifact(decode_answer(store.entry(answer.borrowed)).output)
