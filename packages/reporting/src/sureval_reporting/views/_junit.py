@@ -1,7 +1,7 @@
 """JUnit XML: one test per case, with the gate's decisions as properties."""
 
 from collections import Counter
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from html import escape
 
 from sureval_protocols import ConfigError, ReleaseAction, StoredComparison, StoredDiagnosis
 from sureval_reporting._text import visible
@@ -27,45 +27,75 @@ def to_junit(subject: Subject) -> str:
         raise ConfigError("A diagnosis decides nothing, so it has no JUnit form. Name its run.")
     stored, verdict = run_of(subject), verdict_of(subject)
     name = f"sureval.{stored.suite.id}"
-    root = Element("testsuites", name="sureval")
-    suite = _add(
-        root, "testsuite", name=name, timestamp=f"{stored.run.created_at:%Y-%m-%dT%H:%M:%S}"
-    )
-    _add_properties(_add(suite, "properties"), subject, verdict)
     broken = set(changed_ids(subject, "broken")) if isinstance(subject, StoredComparison) else ()
     counts: Counter[str | None] = Counter()
     seconds = 0.0
+    # Each test becomes text at once, since a tree of them all would take many times the memory.
+    children = [_element(2, "properties", _nested(2, _properties(subject, verdict)))]
     for group in replicates_of(stored):
         view = case_view(group, _CONTENT if any(case.failed for case in group) else WITHHELD)
         took = (view.latency_ms or 0) / 1000
         seconds += took
-        test = _add(suite, "testcase", classname=name, name=view.id, time=f"{took:.3f}")
         counts[tag := _TAGS.get(view.status)] += 1
+        problem = ""
         if tag:
             lead = "broken since the baseline: " if group[0].scenario.id in broken else ""
-            _add(test, tag, _details(view), message=lead + _message(view))
+            problem = _problem(tag, _details(view), lead + _message(view))
+        children.append(
+            _element(2, "testcase", problem, classname=name, name=view.id, time=f"{took:.3f}")
+        )
     if verdict.action == ReleaseAction.BLOCK and not counts["failure"] + counts["error"]:
-        test = _add(suite, "testcase", classname=name, name="release gate", time="0.000")
-        _add(test, "failure", verdict.gate_line, message=verdict.sentence)
+        problem = _problem("failure", verdict.gate_line, verdict.sentence)
+        children.append(
+            _element(2, "testcase", problem, classname=name, name="release gate", time="0.000")
+        )
         counts["failure"] += 1
     worse = (f"Worse: {line}" for line in verdict.worse_slices)
-    _add(suite, "system-out", "\n".join((verdict.sentence, *worse, *verdict.notes)))
+    children.append(
+        _element(2, "system-out", _text("\n".join((verdict.sentence, *worse, *verdict.notes))))
+    )
     totals = {"tests": counts.total(), "failures": counts["failure"], "errors": counts["error"]}
-    for element in (root, suite):
-        element.attrib |= {key: str(count) for key, count in totals.items()}
-        element.set("time", f"{seconds:.3f}")
-    suite.set("skipped", str(counts["skipped"]))
-    indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+    shared = {key: str(count) for key, count in totals.items()} | {"time": f"{seconds:.3f}"}
+    created = f"{stored.run.created_at:%Y-%m-%dT%H:%M:%S}"
+    about = {"name": name, "timestamp": created, **shared, "skipped": str(counts["skipped"])}
+    return "".join(
+        (
+            '<?xml version="1.0" encoding="utf-8"?>',
+            _opening(0, "testsuites", {"name": "sureval"} | shared) + ">",
+            _opening(1, "testsuite", about) + ">",
+            *children,
+            "\n  </testsuite>\n</testsuites>\n",
+        )
+    )
 
 
-def _add(parent: Element, tag: str, text: str = "", /, **attributes: str) -> Element:
-    element = SubElement(parent, tag, {key: visible(value) for key, value in attributes.items()})
-    element.text = visible(text)
-    return element
+def _text(text: str) -> str:
+    return escape(visible(text), quote=False)
 
 
-def _add_properties(parent: Element, subject: Decided, verdict: Verdict) -> None:
+def _attribute(text: str) -> str:
+    """A parser would turn a bare line feed or tab into a space."""
+    return _text(text).replace('"', "&quot;").replace("\n", "&#10;").replace("\t", "&#09;")
+
+
+def _opening(depth: int, tag: str, attributes: dict[str, str]) -> str:
+    pairs = [f' {key}="{_attribute(value)}"' for key, value in attributes.items()]
+    return f"\n{'  ' * depth}<{tag}{''.join(pairs)}"
+
+
+def _element(depth: int, tag: str, xml: str = "", /, **attributes: str) -> str:
+    return _opening(depth, tag, attributes) + (f">{xml}</{tag}>" if xml else " />")
+
+
+def _nested(depth: int, children: str) -> str:
+    return f"{children}\n{'  ' * depth}"
+
+
+def _problem(tag: str, details: str, message: str) -> str:
+    return _nested(2, _element(3, tag, _text(details), message=message))
+
+
+def _properties(subject: Decided, verdict: Verdict) -> str:
     stored = run_of(subject)
     values = [("run", stored.run.id), ("system", system_name(stored))]
     values += [("gate", verdict.action or "none"), ("exit_code", str(verdict.exit_code))]
@@ -78,8 +108,7 @@ def _add_properties(parent: Element, subject: Decided, verdict: Verdict) -> None
         (f"{kind}.{each.metric}", f"{with_interval(each)}; {count_text(each)}")
         for each in Figures(subject).metrics
     ]
-    for name, value in values:
-        _add(parent, "property", name=name, value=value)
+    return "".join(_element(3, "property", name=name, value=value) for name, value in values)
 
 
 def _message(view: CaseView) -> str:
