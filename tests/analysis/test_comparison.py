@@ -34,7 +34,7 @@ def test_a_near_tie_shows_the_changed_cases_and_what_would_settle_it():
         90,
     )
     assert difference.display.estimate == "+2.0 pts"
-    assert [case.change for case in found.cases] == ["broken"] * 4 + ["fixed"] * 6
+    assert [case.change for case in found.cases] == ["broken"] * 4 + ["fixed"] * 6 + [None] * 90
     assert 800 < found.advice[0].more_cases < 1200
     assert Comparison.model_validate_json(found.model_dump_json()) == found
 
@@ -79,11 +79,18 @@ def test_slower_is_worse_for_latency():
     assert verdict(compare(quick, slow, better("p50"), metrics=[median]))[0] == "PASS"
 
 
+def test_a_very_large_suite_lists_a_bounded_number_of_pairs_and_counts_the_rest():
+    found = compare(observe([0] * 10_005 + [1] * 20), observe([1] * 10_025))
+    assert [case.change for case in found.cases] == ["broken"] * 10_000
+    assert (found.cases_omitted, found.differences[0].baseline_only) == (25, 10_005)
+
+
 def test_a_crash_never_beats_a_failure():
     found = compare(observe([1, CRASH]), observe([1, 0]), better())
     assert (found.differences[0].estimate, found.differences[0].n_missing) == (0, 1)
     assert [(c.status, c.reason, c.change) for c in found.cases] == [
-        ("missing", "candidate_execution_error", None)
+        ("missing", "candidate_execution_error", None),
+        ("observed", None, None),
     ]
     assert not found.gate
 

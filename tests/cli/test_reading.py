@@ -9,6 +9,7 @@ import pytest
 from support.cli import sureval, write
 from support.projects import FLOOR, NO_WORSE, calls, cases, make_project, set_app, set_policy
 from support.servers import StubJudge
+from sureval_core import Store, total_usage, usage_by_month
 
 BODY = "__import__('sureval_core').current_case().usage(input_tokens=10, cost_usd=0.02)"
 
@@ -155,7 +156,9 @@ def test_prefer_asks_in_both_orders_once(tmp_path):
         again = sureval(*arguments, cwd=tmp_path)
     counts = [found[name] for name in ("n_pairs", "wins", "losses", "undecided", "n_missing")]
     assert counts == [20, 10, 0, 9, 1]
-    assert (found["position"], found["position_rate"]) == ("A", 1)
+    assert (found["position"], found["position_rate"]) == (9, 9 / 19)
+    usage = total_usage(usage_by_month(Store(tmp_path / ".sureval" / "store.sqlite")).values())
+    assert usage.judge_calls == len(judge.requests)
     assert {request.sections["Input"] for request in judge.requests[asked:]} == {"0"}
     assert (again.code, "prefers the candidate" in again.out) == (0, True)
     assert len(calls(tmp_path)) == 40

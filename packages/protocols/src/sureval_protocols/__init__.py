@@ -111,7 +111,7 @@ if TYPE_CHECKING:
         ReliabilityBin as ReliabilityBin,
         StatusChange as StatusChange,
     )
-    from ._listeners import gate_listeners as gate_listeners
+    from ._listeners import EventSink as EventSink, gate_listeners as gate_listeners
     from ._metrics import (
         Difference as Difference,
         Display as Display,
@@ -147,6 +147,7 @@ if TYPE_CHECKING:
         ProviderPlugin as ProviderPlugin,
         ProviderSettings as ProviderSettings,
     )
+    from ._reasons import ReasonCode as ReasonCode
     from ._record import Name as Name, Record as Record
     from ._retrieval import (
         Citations as Citations,
@@ -176,5 +177,6 @@ if TYPE_CHECKING:
         StoredDiagnosis as StoredDiagnosis,
         StoredRun as StoredRun,
     )
+    from ._threads import DaemonExecutor as DaemonExecutor
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ._evaluator import EvaluatorStatus
 from ._metrics import Exclusion
 from ._record import Record
 
@@ -109,7 +110,7 @@ class DiagnosisReport(Record):
     suite_digest: str
     criterion: str | None
     """`None` for a replay, which reads the agent's own terminal status."""
-    evaluator_status: str | None = None
+    evaluator_status: EvaluatorStatus | None = None
     selection: Selection
     intervention: InterventionSpec
     control: Literal["fresh_sample", "none"]

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Literal
 
+from ._reasons import ReasonCode
 from ._record import Record
 
 
@@ -33,7 +34,7 @@ class Decision(Record):
     metric: str
     scope: str = "global"
     state: DecisionState
-    reasons: tuple[str, ...]
+    reasons: tuple[ReasonCode, ...]
     release_action: ReleaseAction
     evidence_refs: tuple[str, ...] = ()
     rule_digest: str
@@ -43,7 +44,7 @@ class Decision(Record):
     rule_kind: str | None = None
     margin: float | None = None
     decided_lower: float | None = None
-    """The bounds that decided, where they are not the metric's own."""
+    """The bounds that decided: the metric's own, unless there is a `decided_display`."""
     decided_upper: float | None = None
     rule_description: str | None = None
     """The rule in words: `correct_label at least 80.0%`."""

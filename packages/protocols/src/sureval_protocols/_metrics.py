@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from ._reasons import ReasonCode
 from ._record import Record
 
 
@@ -72,7 +73,7 @@ class Estimate(Record):
     exclusions: tuple[Exclusion, ...] = ()
     method: str
     assumptions: tuple[str, ...] = ()
-    unsupported_reasons: tuple[str, ...] = ()
+    unsupported_reasons: tuple[ReasonCode, ...] = ()
     approximate: bool = False
     n_clusters: int | None = None
     source: str = "judgment"

@@ -44,7 +44,7 @@ class DroppedItem(ContextItem):
 class Context(Record):
     items: tuple[ContextItem, ...]
     dropped: tuple[DroppedItem, ...] = ()
-    token_budget: PositiveInt | None = None
+    token_budget: NonNegativeInt | None = None
     source: Literal["retrieval", "gold_context", "top_k_replay", "reranker"] = "retrieval"
 
 

@@ -92,7 +92,8 @@ class EarlyStopping(Record):
     cases_run: int = 0
     cases_not_needed: int = 0
     total_cases: int = 0
-    looks: int = 0
+    looks: tuple[int, ...] = ()
+    """The number of cases at each look that the run came to."""
     disabled_reasons: tuple[str, ...] = ()
     calls_saved: int = 0
     cost_saved_usd: float | None = None
@@ -135,7 +136,7 @@ class ComparisonSpec(Record):
 
 
 class PairedCase(Record):
-    """A pair that changed, or that could not be compared. Unchanged pairs are only counted."""
+    """One case of both runs, on one metric."""
 
     metric: str
     scope: str = "global"
@@ -156,4 +157,7 @@ class Comparison(Record):
     gate: GateResult | None = None
     advice: tuple[Advice, ...] = ()
     cases: tuple[PairedCase, ...] = ()
+    """For each metric: broken, fixed, missing, excluded and unchanged pairs, in that order."""
+    cases_omitted: int = 0
+    """Pairs of a very large suite that `cases` leaves out. The differences count them all."""
     created_at: datetime

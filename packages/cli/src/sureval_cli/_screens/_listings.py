@@ -77,7 +77,7 @@ def print_preference(found: "Preference") -> None:
         screen.gap()
         if found.position:
             screen.text(
-                f"Where one slot won in both orders, it was {found.position} in a share of "
+                f"The same slot won in both orders on {found.position:,} of the pairs, a share of "
                 f"{found.position_rate:.2f} {_outward(found.position_interval)}."
             )
         for error, count in found.errors.items():

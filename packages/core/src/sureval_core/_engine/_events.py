@@ -4,9 +4,10 @@ import time
 from datetime import UTC, datetime
 from typing import Any
 
+from sureval_protocols import EventSink
+
 from .. import _analysis
 from .._observations import Observations
-from ._job import EventSink
 
 _ESTIMATE_EVERY_S = 0.25
 _MOST_TIME_ON_ESTIMATES = 0.05

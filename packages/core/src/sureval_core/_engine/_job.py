@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from sureval_protocols import (
     ConfigError,
     Evaluator,
+    EventSink,
     Executor,
     Record,
     RetryPolicy,
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound=Record)
 FilePath = str | os.PathLike[str]
 Dataset = FilePath | Iterable[Mapping[str, Any]] | Suite
-EventSink = Callable[[dict[str, Any]], None]
 
 
 class Options(TypedDict, total=False):
@@ -106,12 +106,7 @@ def prepare_job(
         raise ConfigError(f"`suite_role` is one of {', '.join(get_args(SuiteRole))}.")
     if isinstance(slices := options.get("slices") or (), str):
         raise ConfigError(f"`slices` is a list of names, such as [{slices!r}].")
-    if (executor := options.get("executor")) is not None and (
-        isinstance(executor, type) or not isinstance(executor, Executor)
-    ):
-        raise ConfigError(
-            f"`executor` is Workers(4) or sureval_dask.DaskExecutor(...), not {executor!r:.60}."
-        )
+    _check_extensions(options)
     plan = {
         "metrics": options.get("metrics") or (),
         "slices": slices,
@@ -143,9 +138,22 @@ def prepare_job(
         fresh=options.get("fresh", False),
         retry_policy=options.get("retry_policy") or RetryPolicy(),
         event_sink=options.get("event_sink"),
-        executor=executor,
+        executor=options.get("executor"),
         scope=Scope(root=root or project_root(), own_files=frozenset(files) | suite.store.files),
     )
+
+
+def _check_extensions(options: Mapping[str, Any]) -> None:
+    extensions: dict[str, tuple[Any, str]] = {
+        "executor": (Executor, "Workers(4) or sureval_dask.DaskExecutor(...)"),
+        "store": (Store | str | os.PathLike, "the path of a store"),
+        "event_sink": (Callable, "a function of one event"),
+        "retry_policy": (RetryPolicy, "a RetryPolicy(...)"),
+    }
+    for name, (kind, wanted) in extensions.items():
+        value = options.get(name)
+        if value is not None and (isinstance(value, type) or not isinstance(value, kind)):
+            raise ConfigError(f"`{name}` is {wanted}, not {value!r:.60}.")
 
 
 def _record(kind: type[R], value: Any, name: str) -> R:

@@ -101,7 +101,8 @@ class RunRecord:
             for kind in ("judgment", "model_judgment")[: 1 + column.version.judge]:
                 counts[f"{kind}_hits"] += int(hits)
                 counts[f"{kind}_misses"] += int(judged - hits)
-        return CacheCounts(**counts)
+        # An analysis is never reused: it depends on today's labels, and takes little time.
+        return CacheCounts(**counts, analysis_misses=1)
 
     def _early_stopping(self, spend: Spend) -> EarlyStopping | None:
         planned, seen = self._schedule.early_stopping, self._arm.observations
@@ -116,7 +117,7 @@ class RunRecord:
                 "stopped": bool(spared),
                 "cases_run": ran,
                 "cases_not_needed": spared,
-                "looks": sum(look <= ran for look in seen.looks),
+                "looks": tuple(look for look in seen.looks if look <= ran),
                 "calls_saved": spared * calls_per_case,
                 "cost_saved_usd": spend.cost_usd * share if spared and spend.cost_usd else None,
             }

@@ -107,7 +107,7 @@ def slice_readers(slices: Sequence[str]) -> dict[str, CaseReader]:
                 make = load_plugin("slices", name)
             except ConfigError as error:
                 raise ConfigError(f"{error} A slice by metadata is `metadata.{name}`.") from None
-            readers[name] = make(argument or None)
+            readers[declared] = make(argument or None)
     return readers
 
 

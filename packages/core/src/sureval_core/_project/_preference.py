@@ -20,7 +20,7 @@ from sureval_protocols import (
     canonical_json,
 )
 
-from .._engine._budget import Allowance, Tally
+from .._engine._budget import Allowance, Tally, spend_of
 from .._fingerprint import Fingerprint, Scope
 from .._observations import Executed
 from .._results._run import EvaluationResult
@@ -28,6 +28,7 @@ from .._secrets import Secrets
 from .._settings import Budget, Price
 from .._store._cache import Cache, Writer, cache_key
 from .._store._entries import decode_json
+from .._store._spends import save_spend
 
 Ask = Callable[[Any, Any, Any, Any], Awaitable[Outcome | Unscored]]
 
@@ -48,9 +49,10 @@ class Preference(Record):
     estimate: float | None
     """Wins less losses, as a share of the judged pairs."""
     interval: Interval | None
-    position: str | None
-    """The slot that more often won in both orders, which is the judge's bias and no merit."""
+    position: int
+    """Pairs where one slot won in both orders, which is the judge's bias and no merit."""
     position_rate: float | None
+    """Their share of the judged pairs."""
     position_interval: Interval | None
     judge_calls: int
     errors: dict[str, int]
@@ -67,7 +69,8 @@ async def judge_preference(
 ) -> Preference:
     """Ask about each case that both runs answered. Verdicts are cached in the candidate's store."""
     ids = _answered_by_both(candidate, baseline)
-    secrets, tally, writer = Secrets(), Tally(Allowance(budget, pricing)), Writer(candidate.store)
+    allowance = Allowance(budget, pricing)
+    secrets, tally, writer = Secrets(), Tally(allowance), Writer(candidate.store)
     fingerprint = Fingerprint(None, judge.version.id, Scope())
     cache = Cache(writer, fingerprint, run_id=candidate.run.id, reuse=True)
     scores, slots, errors = np.full(len(ids), np.nan), Counter[str](), Counter[str]()
@@ -92,13 +95,16 @@ async def judge_preference(
     async with context:
         ask = judge.bind(context)
         lanes = (lane(ask) for _ in range(concurrency))
-        for stop in filter(None, await asyncio.gather(*lanes, return_exceptions=True)):
-            raise stop
+        try:
+            for stop in filter(None, await asyncio.gather(*lanes, return_exceptions=True)):
+                raise stop
+        finally:
+            if tally.calls:
+                save_spend(candidate.store, candidate.run.id, spend_of(Tally(allowance), tally))
     suite = candidate.stored_suite
     groups = None if suite.groups is None else suite.groups[suite.positions(ids)]
     net = stats.mean_interval(stats.Scores(scores, bounds=(-1, 1), groups=groups))
-    slot, count = slots.most_common(1)[0] if slots else (None, 0)
-    bias = stats.rate_interval(count, slots.total() - count)
+    bias = stats.rate_interval(slots.total(), net.n_observed - slots.total(), net.n_missing)
     return Preference(
         criterion=judge.version.criterion,
         n_pairs=len(ids),
@@ -108,7 +114,7 @@ async def judge_preference(
         undecided=int(np.sum(scores == 0)),
         estimate=net.estimate,
         interval=None if suite.layout.time_ordered else _bounds(net),
-        position=slot,
+        position=slots.total(),
         position_rate=bias.estimate,
         position_interval=_bounds(bias),
         judge_calls=tally.calls,

@@ -7,6 +7,7 @@ from sureval_protocols import Record, Run, Spend
 
 from .._store._catalog import list_runs
 from .._store._database import Store
+from .._store._spends import list_spends
 
 _RECENT_RUNS = 200
 
@@ -35,6 +36,9 @@ def usage_by_month(store: Store) -> dict[str, UsageTotals]:
             reused_executions=counts.execution_hits,
         )
         months[f"{run.created_at:%Y-%m}"].append(usage)
+    for spend in list_spends(store):
+        usage = UsageTotals(**spend.model_dump(exclude={"created_at"}), judgments=spend.judge_calls)
+        months[f"{spend.created_at:%Y-%m}"].append(usage)
     return {month: total_usage(months[month]) for month in sorted(months)}
 
 

@@ -76,7 +76,7 @@ def prune_store(
         return Pruned(
             dry_run=dry_run,
             removed_runs=tuple(kept.dropped_runs),
-            removed_documents=len(kept.dropped_documents),
+            removed_documents=sum(id_.startswith("sha256:") for id_ in kept.dropped_documents),
             removed_results=results,
             removed_bytes=int(result_bytes + blob_bytes),
             kept_runs=Counter(kept.runs.values()),

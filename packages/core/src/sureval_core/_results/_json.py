@@ -8,9 +8,6 @@ from ._run import EvaluationResult
 
 Freshness = Literal["current", "stale", "unknown"]
 
-_COPIED = {"rule_id", "metric", "scope", "state", "reasons", "release_action", "direction"}
-_COPIED |= {"threshold", "max_failures", "threshold_display"}
-
 
 def verdict_json(result: EvaluationResult, evidence: Freshness) -> dict[str, Any] | None:
     gate = result.gate
@@ -36,14 +33,15 @@ def _decision(
     shown = measured.get("display", {})
     copied = ("observed_failures", "estimate", "interval", "confidence_level", "method")
     counts = {name: measured.get(f"n_{name}", 0) for name in ("observed", "eligible", "missing")}
+    details = (decision.rule_description, shown.get("denominator"), decision.decided_display)
     return {
-        **decision.model_dump(mode="json", include=_COPIED),
+        **decision.model_dump(mode="json"),
         "words": decision.state.words,
         **{name: measured.get(name) for name in copied},
         "cases": counts | {"excluded": measured.get("n_total", 0) - counts["eligible"]},
         "estimate_display": shown.get("estimate"),
         "interval_display": shown.get("interval"),
-        "details": decision.model_dump(mode="json", exclude=_COPIED, exclude_none=True),
+        "details": [line for line in details if line],
         "advice": advice and advice.line,
         "more_cases": advice and advice.more_cases,
     }

@@ -56,7 +56,6 @@ _CAUSES = {
     "policy_requires_review": "the policy asks a person to review {what}, which is {value}",
     "unsupported_method": "no valid interval exists for {what} in this design",
     "unsupported_dependence_structure": "the cases depend on each other, so {what} has no interval",
-    "approximate_method_not_permitted": "the policy refuses the approximate interval of {what}",
     "family_correction_withheld": "{what} changed by {value}, which among many rules may be luck",
 }
 _STATES = [

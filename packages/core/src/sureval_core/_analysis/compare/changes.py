@@ -1,4 +1,4 @@
-"""The cases that broke, were fixed, or could not be compared."""
+"""The pairs of a comparison, one by one."""
 
 from typing import Literal
 
@@ -11,18 +11,21 @@ from ..estimate.sample import CRASHED, EXCLUDED, NOT_RUN, OBSERVED, UNSCORED, Ma
 from .pairing import ABSENT, Pairing
 
 MOST_LISTED = 10_000
-"""Of each kind, for each metric. The counts of a difference are always complete."""
+"""Of each kind, for each metric. A larger suite lists no pair for merely being observed."""
 
 _MISSING = {NOT_RUN: "not_run", UNSCORED: "evaluator_error", CRASHED: "execution_error"}
 
 
-def changed_cases(
+def paired_cases(
     metric: Metric, pairing: Pairing, arms: tuple[Sample, Sample], pairs: Sample
 ) -> list[PairedCase]:
-    """Broken cases, then fixed ones, each with the largest changes first; then the uncompared."""
+    """Broken cases, then fixed ones, each with the largest changes first; then the rest."""
     ours, theirs = arms
     gain = -pairs.value if metric.lower_is_better else pairs.value
-    if metric.range and (pairs.state == CRASHED).any():
+    if not metric.is_mean:
+        # No single case gains or loses a quantile or a ranking.
+        gain = np.zeros(pairs.size)
+    elif metric.range and (pairs.state == CRASHED).any():
         # A case that crashes has lost all that it had.
         worst = (metric.versions[0].score_range or (0.0, 1.0))[metric.lower_is_better]
         for arm, other, sign in ((ours, theirs, -1), (theirs, ours, 1)):
@@ -47,8 +50,8 @@ def changed_cases(
             status=status,
             reason=reason,
             change=change,
-            candidate=ours.value[row] if ours.state[row] == OBSERVED else None,
-            baseline=theirs.value[row] if theirs.state[row] == OBSERVED else None,
+            candidate=_known(ours, row),
+            baseline=_known(theirs, row),
         )
 
     kinds: list[tuple[Mask, Literal["fixed", "broken"] | None]] = [
@@ -57,6 +60,8 @@ def changed_cases(
         (unchanged & (pairs.state != OBSERVED) & (pairs.state != EXCLUDED), None),
         (pairs.state == EXCLUDED, None),
     ]
+    if pairs.size <= MOST_LISTED:
+        kinds.append((unchanged & (pairs.state == OBSERVED), None))
     cases = []
     for mask, change in kinds:
         rows = np.flatnonzero(mask)
@@ -64,3 +69,7 @@ def changed_cases(
             rows = rows[np.argsort(-np.abs(gain[rows]), kind="stable")]
         cases += [record(row, change) for row in rows[:MOST_LISTED].tolist()]
     return cases
+
+
+def _known(arm: Sample, row: int) -> float | None:
+    return float(arm.value[row]) if arm.state[row] == OBSERVED else None

@@ -17,7 +17,7 @@ from ..estimate.records import estimate_fields
 from ..estimate.sample import CRASHED, EXCLUDED, Sample, count
 from ..estimate.slices import discoveries, for_exploring
 from ..policy.release import ReleasePolicy
-from .changes import changed_cases
+from .changes import paired_cases
 from .pairing import ABSENT, difference_sample
 from .source import PairSource, Side
 
@@ -40,8 +40,7 @@ def analyze_comparison(
         arms = source.arms(metric)
         pairs = difference_sample(metric, *arms)
         overall.append(_difference(source.evidence(metric, pairs), exploratory=False))
-        if metric.is_mean:
-            cases += changed_cases(metric, source.pairing, arms, pairs)
+        cases += paired_cases(metric, source.pairing, arms, pairs)
         ruled = {check.evidence.scope for check in checks if check.rule.metric == metric.id}
         sliced += _slice_differences(source, metric, pairs, ruled, explore=slices)
         dropped = count((arms[0].state == EXCLUDED) & (arms[1].state != EXCLUDED))
@@ -75,6 +74,7 @@ def analyze_comparison(
         gate=gate,
         advice=() if gate is None else gate.advice,
         cases=tuple(cases),
+        cases_omitted=sum(difference.n_total for difference in overall) - len(cases),
         created_at=datetime.now(UTC),
     )
 

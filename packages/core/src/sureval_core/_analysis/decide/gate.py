@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sureval_protocols import Advice, Decision, GateResult, ReleaseAction, digest
+from sureval_protocols import Advice, Decision, GateResult, ReasonCode, ReleaseAction, digest
 
 from ..estimate.display import plural, show_interval
 from ..policy.release import ReleasePolicy, judge_bars
@@ -121,7 +121,7 @@ def _decision(
         rule_id=rule.id,
         metric=rule.metric,
         state=ruling.state,
-        reasons=ruling.reasons,
+        reasons=tuple(map(ReasonCode, ruling.reasons)),
         release_action=action,
         evidence_refs=run_ids,
         rule_digest=digest(rule),
@@ -135,13 +135,13 @@ def _decision(
 
 
 def _decided_bounds(check: IntervalCheck, ruling: Ruling) -> dict[str, Any]:
-    """The bounds that decided, where they need not be the ones shown for the metric."""
+    """The bounds that decided, also in words where they need not be the metric's own."""
     evidence, spending = check.evidence, check.spending
     stricter = ruling.stricter_level
-    if not (spending or check.tables or ruling.look or stricter):
-        return {}
     found = spending.interval if spending else check.bounds(stricter, ruling.look)
     lower, upper = found.lower, found.upper
+    if not (spending or check.tables or ruling.look or stricter):
+        return {"decided_lower": lower, "decided_upper": upper}
     shown = show_interval((spending or check).evidence.metric, lower, upper)
     if spending and evidence.metric.quantile:
         direction, limit = check.claim.limits[0]
