@@ -4,19 +4,16 @@ import asyncio
 import hashlib
 import sqlite3
 import time
-from array import array
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from zlib import crc32
 
-import numpy as np
-
 from .._fingerprint import SERVICE, Fingerprint, holds
 from ._database import Store
+from ._key_index import KeyIndex
 from ._packing import pack
 from ._schema import SOURCE_SHIFT
-from ._soundness import Damage, dependencies_of, keyed_entries
+from ._soundness import dependencies_of
 
 SLOW_CALL_S = 0.01
 """A slower call is committed before its slot is reused; a faster one may wait for its group."""
@@ -116,30 +113,16 @@ class Cache:
                 yield source, checksum
 
     @cached_property
-    def _index(self) -> "tuple[array[int], array[int]]":
-        """The first half of every stored key, sorted, and the entries' ids: 16 bytes a result."""
-        ids, keys = array("q"), bytearray()
+    def _index(self) -> KeyIndex:
         # A source that another run is writing may gain dependencies: read both as of one moment.
         with self._store.snapshot() as db:
-            for source, checksum in self._usable_sources(db) if self._reuse is not False else ():
-                start = len(keys)
-                for more_ids, more_keys in keyed_entries(db, source):
-                    ids.extend(more_ids)
-                    keys += more_keys
-                if crc32(keys[start:]) != checksum:
-                    raise Damage("cached results fail their checksum")
-        halves = np.frombuffer(keys, ">u8")[::2].astype(np.uint64)
-        order = np.argsort(halves, kind="stable")
-        return array("Q", halves[order].tobytes()), array("q", np.array(ids)[order].tobytes())
+            usable = self._usable_sources(db) if self._reuse is not False else ()
+            return KeyIndex(self._store, usable)
 
     def get(self, key: bytes) -> tuple[int, bytes] | None:
         """The id and body of the newest result under this key."""
-        halves, ids = self._index
-        half = int.from_bytes(key[:8])
-        at = bisect_right(halves, half) - 1
-        if at < 0 or halves[at] != half:
+        if not (entry_id := self._index.find(key)):
             return None
-        entry_id = ids[at]
         rows = self._store.rows("SELECT body, key FROM entries WHERE id = ?", (entry_id,))
         body = self._store.unpacked(rows, entry_id)
         if rows[0][1] != key:

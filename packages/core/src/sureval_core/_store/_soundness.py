@@ -64,12 +64,14 @@ def _check_pages(db: sqlite3.Connection, pragma: str) -> None:
         raise Damage(finding.splitlines()[-1])
 
 
-def keyed_entries(db: sqlite3.Connection, source: int) -> Iterator[tuple[list[int], bytes]]:
-    """A source's reusable entries, a page at a time: their ids, and their keys end to end."""
+def keyed_entries(
+    db: sqlite3.Connection, source: int, end: int | None = None
+) -> Iterator[tuple[list[int], bytes]]:
+    """A source's reusable entries before id `end`, by pages: their ids, and their keys joined."""
     found = db.execute(
         "SELECT id, CAST(key AS BLOB) FROM entries WHERE id > ? AND id < ? AND key IS NOT NULL"
         " ORDER BY id",
-        (source << SOURCE_SHIFT, (source + 1) << SOURCE_SHIFT),
+        (source << SOURCE_SHIFT, end or (source + 1) << SOURCE_SHIFT),
     )
     while rows := found.fetchmany(_PAGE):
         yield [row[0] for row in rows], b"".join([row[1] for row in rows])
