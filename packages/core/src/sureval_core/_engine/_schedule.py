@@ -77,7 +77,7 @@ class Schedule:
             return
         done = 0
         for look in self._stopper.looks:
-            yield self._stopper.order[done:look].data
+            yield self._job.suite.read_ahead(self._stopper.order[done:look])
             done = look
             if look < size and self._stopper.decided(look):
                 self.status = RunStatus.DECIDED_EARLY

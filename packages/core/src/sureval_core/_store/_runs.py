@@ -19,7 +19,7 @@ from .._settings import Budget, ConcurrencyConfig, Price
 from ._arrays import ArrayRef, get_array, put_array
 from ._database import Store
 from ._packing import pack_record, unpack_record
-from ._suites import Suite, SuiteLayout
+from ._suites import LazyIds, Suite, SuiteLayout
 
 _CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
@@ -81,7 +81,7 @@ def blank_observations(
     shape = len(suite), replicates
     return Observations(
         suite_digest=suite.info.digest,
-        ids=suite.ids,
+        ids=LazyIds(suite),
         pair_keys=suite.pair_keys,
         groups=suite.groups,
         time_ordered=suite.layout.time_ordered,
@@ -183,7 +183,7 @@ def load_columns(suite: Suite, evidence: Evidence) -> Columns:
     versions = {version.criterion: version for version in evidence.setup.evaluators}
     observations = Observations(
         suite_digest=suite.info.digest,
-        ids=suite.ids,
+        ids=LazyIds(suite),
         pair_keys=suite.pair_keys,
         groups=suite.groups,
         time_ordered=suite.layout.time_ordered,

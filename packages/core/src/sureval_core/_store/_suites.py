@@ -3,8 +3,9 @@
 import hashlib
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, partial
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -17,6 +18,7 @@ from ._database import Store
 
 _BLOCK_BYTES = 2**16
 _BLOCKS_IN_MEMORY = 128
+_BLOCKS_AHEAD = 256
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -49,6 +51,7 @@ class Suite:
         self.layout = layout
         self.info = layout.info
         self._block = lru_cache(_BLOCKS_IN_MEMORY)(partial(_read_block, store))
+        self._ahead: dict[int, bytes] = {}
 
     @classmethod
     def build(
@@ -58,9 +61,7 @@ class Suite:
         builder = _Builder(store)
         for scenario in scenarios:
             builder.add(scenario)
-        suite = cls(store, builder.finish(name, source))
-        suite.ids = builder.ids
-        return suite
+        return cls(store, builder.finish(name, source))
 
     def __len__(self) -> int:
         return self.info.scenario_count
@@ -69,7 +70,18 @@ class Suite:
         for key in self.layout.blocks:
             yield from map(scenario_of, self._block(key))
 
+    def read_ahead(self, positions: NDArray[np.intp]) -> Iterator[int]:
+        """Yield scattered positions, whose rows are read in passes and not at a block apiece."""
+        stretch = _BLOCKS_AHEAD * len(self) // len(self.layout.blocks)
+        for start in range(0, len(positions), stretch):
+            coming = positions[start : start + stretch].tolist()
+            self._ahead = {position: self.row(position) for position in sorted(coming)}
+            yield from coming
+            self._ahead = {}
+
     def row(self, position: int) -> bytes:
+        if position in self._ahead:
+            return self._ahead[position]
         index = bisect_right(self.layout.starts, position) - 1
         return self._block(self.layout.blocks[index])[position - self.layout.starts[index]]
 
@@ -107,6 +119,19 @@ class Suite:
         hashes = np.fromiter(map(hash, self.ids), np.int64)
         order = np.argsort(hashes)
         return hashes[order].data, order.data
+
+
+class LazyIds(Sequence[str]):
+    """A suite's ids outweigh all of a run's numbers, and most verdicts name none."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
+
+    def __len__(self) -> int:
+        return len(self._suite)
+
+    def __getitem__(self, position: Any) -> Any:
+        return self._suite.ids[position]
 
 
 class _Builder:
