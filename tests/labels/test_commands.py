@@ -61,7 +61,8 @@ def test_a_new_rubric_is_a_new_version_that_old_labels_measure(project):
     project.label(40)
     project("evaluators validate right --by ana")
     project.declare(project.entry | {"rubric_text": "Is it quite right?"})
-    project("run", code=3)
+    project("run")  # The same verdicts on the same outputs, so the sample still corrects them.
+    assert project.latest().evaluators[0].status == "UNVALIDATED"
     new, old = (entry_of(project, n).evaluator_version_id for n in (0, 1))
     listed = project("evaluators validate right --by ana", code=2).err
     assert listed.index(new[:19]) < listed.index(old[:19])
@@ -86,7 +87,9 @@ def test_guided_review_resumes_validates_and_decides(project):
     done = project(review, stdin="\n".join([*typed[:5], "q"]))
     size = int(re.search(r"\[1 of (\d+)\]", done.out)[1])
     assert "is not validated" in done.words
-    assert "judge:" not in done.out
+    assert "judge │" not in done.words
+    assert "expected │" not in done.words
+    assert "Next: label more" in done.words
     done = project(review, stdin="\n".join(typed[5:]))
     assert f"[1 of {min(size, 40) - 5}]" in done.out
     assert "is VALIDATED" in done.words
@@ -97,7 +100,7 @@ def test_guided_review_resumes_validates_and_decides(project):
 def test_review_shows_the_judge_and_stores_each_verdict(project):
     typed = "what\n\nF wrong tone\ns\npass\n"
     done = project("review latest --criterion right --by ana --cases c0,c1,c2,c3", stdin=typed)
-    assert "judge: pass (The stub says so.)" in done.out
+    assert "judge │ pass (The stub says so.)" in done.words
     assert "Recorded 2 review labels" in done.out
     assert "only review labels" in project("evaluators validate right --by ana", code=2).err
 
@@ -147,7 +150,7 @@ def test_the_repeat_probe_asks_again_and_changes_no_verdict(project):
     assert len(project.server.requests) == calls + 40
     assert "39 of 40" in project("evaluators validate right --by ana").words
     project("run")
-    assert project.latest().metrics[0].estimate == 29 / 40
+    assert project.latest().metrics[0].ppi.judge_only.estimate == 29 / 40
     assert [probe.probe for probe in entry_of(project).probes] == ["repeat"]
 
 

@@ -31,7 +31,36 @@ def test_a_draw_repeats_and_a_larger_one_extends_it(monkeypatch):
     assert label_sample(result, 10, only=0) == small == label_sample(result, 30, only=0)[:10]
     assert label_sample(result, 10, seed=1, only=0) != label_sample(result, 10, seed=2, only=0)
     assert sorted(label_sample(result, 999, only=0)) == sorted(f"c{n}" for n in range(100))
-    assert label_sample(judged(good=100, crash=50), 10, only=0) != small
+    assert label_sample(judged(good=101, crash=50), 10, only=0) != small
+
+
+def test_running_again_keeps_the_sample_and_offers_no_other(monkeypatch):
+    monkeypatch.setattr(_draws, "default_seed", DEFAULT_SEED)
+    rows = cases(good=150, slick=30, bad=15, odd=2, crash=3)
+    first, second = judged(rows), judged(rows[::-1])
+    drawn = label_sample(first, 60, only=20)
+    assert label_sample(second, 60) == drawn
+    assert label_sample(judged(rows), 90)[:60] == drawn
+    again = judged(rows, policy=floor(0.4))
+    assert (again.exit_code, again.metrics[0].ppi.n_labelled) == (0, 60)
+    assert again.metrics[0].interval == corrected(first, 0.4).interval
+
+
+def test_a_sample_drawn_with_a_seed_cannot_be_escaped_by_running_again():
+    label_sample(judged(good=40, bad=20), 10, seed=5)
+    again = judged(good=40, bad=20)
+    label_sample(again, 10)
+    assert corrected(again).ppi is None
+
+
+def test_other_outputs_or_verdicts_do_not_inherit_a_sample():
+    @sureval.evaluators.evaluator(criterion="right", judge=True, reads=["output"])
+    def tuned(case):
+        return case.output.startswith("good")
+
+    label_sample(judged(good=40, slick=20), 30)
+    assert corrected(judged(good=40, slick=20, by=tuned)).ppi is None
+    assert corrected(judged(good=40, slick=20, options={"fresh": True})).ppi is None
 
 
 def test_a_draw_ignores_the_judge_and_the_order_of_rows():
@@ -117,7 +146,7 @@ def test_unlabelled_unanswered_and_unjudged_cases_count_at_their_worst():
 
 def test_an_output_labelled_before_the_draw_is_not_missing():
     result = judged(good=20)
-    label(result, label_sample(judged(good=20), 20, only=0)[-1])
+    label(result, label_sample(judged(good=20, options={"store": ""}), 20, only=0)[-1])
     label_sample(result, 20, only=19)
     assert corrected(result).ppi.n_labelled == 20
 

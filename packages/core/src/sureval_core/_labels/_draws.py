@@ -1,6 +1,7 @@
 """Random samples of a run's outputs, and the labels on the one that corrects its rate."""
 
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,11 @@ import sureval_stats as stats
 from sureval_protocols import HumanLabel, digest
 
 from .. import _analysis
+from .._observations import Executed
+from .._store._arrays import get_array
 from .._store._database import Store
 from .._store._entries import execution_name
-from .._store._runs import Columns
+from .._store._runs import Columns, load_evidence
 from ._book import count_reviews, stored_labels
 
 SEED_LIMIT = 10**9
@@ -35,16 +38,51 @@ def default_seed(run_id: str, criterion: str) -> int:
     return int(digest([run_id, criterion])[-16:], 16) % SEED_LIMIT
 
 
-def draws_of(store: Store, run_id: str, criterion: str) -> list[Draw]:
-    """Oldest first."""
-    query = f"SELECT {', '.join(Draw._fields)} FROM draws WHERE run_id = ? AND criterion = ?"
-    return [Draw(*row) for row in store.rows(query + " ORDER BY position", (run_id, criterion))]
+def draws_of(store: Store, run_id: str, columns: Columns, criterion: str) -> list[Draw]:
+    """Oldest first, from every run with this one's suite, outputs and verdicts.
+
+    Such runs are the same evidence, so running again neither loses a sample nor offers another.
+    """
+    seen = columns.observations
+    column = seen.criteria[criterion]
+
+    @cache
+    def is_same(other_id: str) -> bool:
+        if other_id == run_id:
+            return True
+        other = load_evidence(store, other_id)
+        if other.setup.suite.info.digest != seen.suite_digest:
+            return False
+        verdicts = other.criteria[criterion]
+        theirs = other.executed, other.links[0], verdicts.judged, verdicts.value
+        ours = _table(seen.executed, columns.executions.entries, column.judged, column.value)
+        is_linked = not ((ours[0] == Executed.OK.value) & (ours[1] == 0)).any()
+        return is_linked and np.array_equal(
+            ours, _table(*(get_array(store, ref) for ref in theirs)), equal_nan=True
+        )
+
+    query = f"SELECT {', '.join(Draw._fields)} FROM draws WHERE criterion = ? ORDER BY position"
+    return [Draw(*row) for row in store.rows(query, (criterion,)) if is_same(row[0])]
+
+
+def _table(*columns: NDArray[Any]) -> NDArray[Any]:
+    """Outputs and their verdicts, in an order that the suite's rows do not affect."""
+    executed, entries, *verdicts = (column.ravel() for column in columns)
+    # A failed call is made again by each run, and has no output to tell the runs apart.
+    table = np.stack([executed, entries * (executed == Executed.OK.value), *verdicts])
+    return table[:, np.lexsort(table)]
 
 
 def save_draw(
-    store: Store, run_id: str, criterion: str, *, seed: int, size: int, weight: float
+    store: Store,
+    run_id: str,
+    criterion: str,
+    *,
+    seed: int,
+    size: int,
+    is_default: bool,
+    weight: float,
 ) -> None:
-    is_default = seed == default_seed(run_id, criterion)
     with store.transaction() as db:
         db.execute(
             f"INSERT OR IGNORE INTO draws ({', '.join(Draw._fields)})"
@@ -73,10 +111,11 @@ def correcting_sample(
     store: Store, run_id: str, columns: Columns, criterion: str
 ) -> "_analysis.LabelSample | None":
     """The labels on the run's first draw, unless someone could have picked it or its size."""
-    seen, draws = columns.observations, draws_of(store, run_id, criterion)
+    seen, draws = columns.observations, draws_of(store, run_id, columns, criterion)
     if not draws or not draws[0].is_default_seed or seen.replicates > 1:
         return None
     draw = draws[0]
+    sources = {(each.run_id, draw.seed, draw.size) for each in draws}
     order = shuffled_pool(columns, criterion, draw.seed)
     places = {
         (seen.ids[position], execution_id(run_id, columns, (position, 0))): place
@@ -94,7 +133,7 @@ def correcting_sample(
         )
         if place is None or label.purpose == "review" or label.measurement_sample_blind is False:
             continue
-        if source == (run_id, draw.seed, draw.size):
+        if source in sources:
             own.setdefault(place, label)
         elif position <= draw.labels_before:
             # A guided review does not ask about such an output again.

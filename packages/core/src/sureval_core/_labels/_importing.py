@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sureval_protocols import ConfigError
 
@@ -11,7 +11,6 @@ from .._results._run import EvaluationResult
 from .._store._database import Store, open_store
 from ._book import Sample
 from ._cells import name_readings, verdict_of, whole_number
-from ._draws import draws_of
 from ._label_file import COLUMNS
 from ._outputs import Outputs, Slot
 from ._recording import record, run_named
@@ -31,6 +30,7 @@ class ImportedLabels:
     """Rows without a verdict."""
     already_recorded: int = 0
     """Those among `measurement` and `review` that the store had."""
+    criteria: set[str] = field(default_factory=set, compare=False)
 
 
 def import_labels(
@@ -102,6 +102,7 @@ class _Rows:
             result = self._runs[run]
             criterion = self._name(cell, result.columns.observations.criteria)
             self._outputs[run, cell] = Outputs(result, criterion)
+            self.counts.criteria.add(criterion)
         return self._outputs[run, cell]
 
     def _slot(self, outputs: Outputs, row: dict[str, str]) -> Slot:
@@ -125,8 +126,7 @@ class _Rows:
         seed, size = (whole_number(row[name], name) for name in names)
         key = outputs.run_id, outputs.criterion, seed, size
         if key not in self._samples:
-            draws = draws_of(self._store, outputs.run_id, outputs.criterion)
-            was_drawn = any((draw.seed, draw.size) == (seed, size) for draw in draws)
+            was_drawn = any((draw.seed, draw.size) == (seed, size) for draw in outputs.draws())
             self._samples[key] = drawn(outputs, size, seed).sample if was_drawn else None
         if (sample := self._samples[key]) is None:
             raise ConfigError(

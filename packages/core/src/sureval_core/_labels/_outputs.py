@@ -9,7 +9,7 @@ from sureval_protocols import CaseResult, ConfigError, EvaluatorVersion, did_you
 from .._observations import Executed
 from .._results._cases import read_cases
 from .._results._run import EvaluationResult
-from ._draws import execution_id
+from . import _draws
 
 Slot = tuple[int, int]
 """A case's position in its run's suite, and a replicate."""
@@ -46,6 +46,14 @@ class Outputs:
     def positions(self) -> dict[str, int]:
         return {case_id: position for position, case_id in enumerate(self.seen.ids)}
 
+    def draws(self) -> list[_draws.Draw]:
+        return _draws.draws_of(self.result.store, self.run_id, self.result.columns, self.criterion)
+
+    def default_seed(self) -> int:
+        """That of the run in which these outputs were first sampled."""
+        draws = self.draws()
+        return _draws.default_seed(draws[0].run_id if draws else self.run_id, self.criterion)
+
     def slot(self, scenario_id: str, replicate: int = 0) -> Slot:
         """Where a case's output is. Raises `ConfigError` if it has none to label."""
         position = self.positions.get(scenario_id)
@@ -70,7 +78,7 @@ class Outputs:
         return int(self.result.columns.executions.entries[at])
 
     def execution_id(self, at: Slot) -> str:
-        return execution_id(self.run_id, self.result.columns, at)
+        return _draws.execution_id(self.run_id, self.result.columns, at)
 
     def key(self, at: Slot) -> OutputKey:
         return OutputKey(self.seen.ids[at[0]], self.execution_id(at))

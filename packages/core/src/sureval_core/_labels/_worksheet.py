@@ -61,12 +61,14 @@ class Worksheet:
                 "or import the scores again with --answers."
             )
         if sample:
-            draws = _draws.draws_of(outputs.result.store, outputs.run_id, outputs.criterion)
+            draws = outputs.draws()
             first = (
                 (draws[0].seed, draws[0].size) if draws else (sample.seed, sample.requested_size)
             )
-            default = _draws.default_seed(outputs.run_id, outputs.criterion)
-            if first != (sample.seed, sample.requested_size) or sample.seed != default:
+            if (
+                first != (sample.seed, sample.requested_size)
+                or sample.seed != outputs.default_seed()
+            ):
                 remarks.append(
                     "These labels will measure the judge. Only a run's first sample, drawn "
                     "without --seed, also corrects its rate."
@@ -84,6 +86,7 @@ class Worksheet:
                 outputs.criterion,
                 seed=self.sample.seed,
                 size=self.sample.requested_size,
+                is_default=self.sample.seed == outputs.default_seed(),
                 weight=stats.ppi_weight(judge_trust(measured).table if measured else None),
             )
         return map(self._task, self.slots)
@@ -167,7 +170,7 @@ def drawn(outputs: Outputs, size: int, seed: int | None) -> Worksheet:
             f"Run {outputs.run_id} is unfinished, so a sample of it would not be random. "
             "Run again to finish it."
         )
-    seed = _draws.default_seed(outputs.run_id, outputs.criterion) if seed is None else seed
+    seed = outputs.default_seed() if seed is None else seed
     order = _draws.shuffled_pool(outputs.result.columns, outputs.criterion, seed)
     if not order.size:
         raise ConfigError(f"Run {outputs.run_id} has no output to label for {outputs.criterion!r}.")
@@ -193,8 +196,7 @@ def guided_outputs(
         for stored in stored_labels(result.store, outputs.seen.suite_digest, criterion)
         if stored.label.purpose == "measurement"
     }
-    draws = _draws.draws_of(result.store, outputs.run_id, criterion)
-    size = max((draw.size for draw in draws if draw.is_default_seed), default=step)
+    size = max((draw.size for draw in outputs.draws() if draw.is_default_seed), default=step)
     while True:
         sheet = drawn(outputs, size, None)
         left = [at for at in sheet.slots if outputs.execution_id(at) not in labelled]

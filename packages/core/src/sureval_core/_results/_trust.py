@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from ._run import EvaluationResult
 
 
-def _on_record(store: Store, run_id: str) -> set[str]:
+def _on_record(store: Store) -> set[str]:
     """The criteria with a registry entry or a sample. Most runs have none, and stop here."""
-    query = "SELECT criterion FROM registry UNION SELECT criterion FROM draws WHERE run_id = ?"
-    return {criterion for (criterion,) in store.rows(query, (run_id,))}
+    query = "SELECT criterion FROM registry UNION SELECT criterion FROM draws"
+    return {criterion for (criterion,) in store.rows(query)}
 
 
 def trust_in(
@@ -27,7 +27,7 @@ def trust_in(
 ) -> "Mapping[str, JudgeTrust]":
     """By criterion. A judge without an entry is unvalidated."""
     store, criteria = suite.store, columns.observations.criteria
-    if not (names := _on_record(store, run_id) & criteria.keys()):
+    if not (names := _on_record(store) & criteria.keys()):
         return {}
     from .._labels._agreement import judge_trust
     from .._labels._draws import correcting_sample
@@ -47,7 +47,7 @@ def trust_in(
 def with_todays_status(result: "EvaluationResult") -> tuple[EvaluatorVersion, ...]:
     """The run's evaluators, each with the status that a decision would find now."""
     versions = result.setup.evaluators
-    names = _on_record(result.store, result.run.id)
+    names = _on_record(result.store)
     if not any(version.criterion in names for version in versions):
         return versions
     from .._labels._registry import registry_entry
