@@ -86,7 +86,7 @@ def test_a_file_in_our_own_layout_needs_no_guess(tmp_path):
         ("--system app.py", "module:function"),
         ("--example agnet", "Did you mean 'agent'?"),
         ("--column input=text", "needs --dataset"),
-        ("--dataset one.csv", "--column expected=HEADER"),
+        ("--dataset one.csv --column expected=text", "--column input=HEADER"),
         ("--dataset one.csv --column input", "KEY=HEADER"),
         ("--dataset one.csv --column expected=nope", "nope"),
     ],

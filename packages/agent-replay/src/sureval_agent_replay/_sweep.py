@@ -59,8 +59,9 @@ async def replay_run(
     """
     if not supports_replay(system):
         raise ConfigError(
-            "The system cannot be replayed. Give it a method `async def replay(self, trajectory, "
-            "*, checkpoint, change)` that returns the steps after the checkpoint."
+            "The system cannot be replayed. Make it an object with `__call__(self, input)` and "
+            "`replay(self, trajectory, *, checkpoint, change)`, which returns the steps after the "
+            "checkpoint. `sureval init --example agent` writes one."
         )
     excluded: Counter[str] = Counter()
 

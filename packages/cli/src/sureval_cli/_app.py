@@ -30,6 +30,8 @@ class _Commands(click.Group):
         from sureval_protocols import did_you_mean
 
         hint = did_you_mean(cmd_name, names)
+        if cmd_name == "import":
+            hint = " Did you mean 'scores import' or 'labels import'?"
         raise click.UsageError(f"There is no command {cmd_name!r}.{hint}", ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

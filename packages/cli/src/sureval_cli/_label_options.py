@@ -1,5 +1,6 @@
 """Options of the commands that work with labels."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -14,12 +15,23 @@ def _named(_: click.Context, __: click.Parameter, name: str | None) -> str | Non
     return name
 
 
+def _asked(context: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    if name is None and not context.resilient_parsing:
+        if not sys.stdin.isatty():
+            raise click.MissingParameter(ctx=context, param=parameter)
+        name = click.prompt("Your name, which is stored with each label")
+    return _named(context, parameter, name)
+
+
 def _ids(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
     return [part.strip() for text in given for part in text.split(",") if part.strip()]
 
 
 criterion = click.option("--criterion", required=True, help="The pass/fail criterion.")
 by = click.option("--by", required=True, metavar="NAME", callback=_named, help="Who you are.")
+by_or_asked = click.option(
+    "--by", metavar="NAME", callback=_asked, help="Who you are.  [a terminal asks for it]"
+)
 reason = click.option("--reason", help="Why, for the evaluator's history.")
 
 

@@ -1,5 +1,6 @@
 """Options that several commands share. Paths are absolute by the time a command sees them."""
 
+import os
 from pathlib import Path
 
 import click
@@ -28,11 +29,20 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     return pairs
 
 
+def _workspace(context: click.Context, _: click.Parameter, path: Path | None) -> Workspace:
+    if path and not context.resilient_parsing:
+        from sureval_reporting.views import suggesting
+
+        shortest = min(os.path.relpath(path), str(path), key=len)
+        context.with_resource(suggesting("--config", shortest))
+    return Workspace(path)
+
+
 config = click.option(
     "--config",
     "workspace",
     type=click.Path(exists=True, path_type=Path, resolve_path=True),
-    callback=lambda _context, _parameter, path: Workspace(path),
+    callback=_workspace,
     help="The project file.  [default: the nearest sureval.yaml]",
 )
 policy = click.option(

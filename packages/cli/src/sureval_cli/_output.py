@@ -82,12 +82,35 @@ def masked(text: str) -> str:
 
 def say(text: str) -> None:
     """A line on stdout that may hold users' text."""
-    print(_safe(text))
+    print(_fitted(_safe(text), sys.stdout))
 
 
 def tell(text: str) -> None:
     """A remark on stderr that may hold users' text."""
-    print(_safe(text), file=sys.stderr)
+    print(_fitted(_safe(text), sys.stderr), file=sys.stderr)
+
+
+def suggest(why: str, *words: str) -> None:
+    """End with the command to type next."""
+    from sureval_reporting.views import NextStep, screen_on
+
+    with screen_on(None, False) as screen:
+        screen.line()
+        screen.next_step(NextStep.of(why, *words))
+
+
+def _fitted(text: str, stream: TextIO) -> str:
+    """A terminal would break a long line in the middle of a word. A log keeps it whole."""
+    if "\n" in text or not stream.isatty():
+        return text
+    import shutil
+    import textwrap
+
+    indent = " " * (len(text) - len(text.lstrip()) + 2)
+    width = shutil.get_terminal_size().columns
+    return textwrap.fill(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def _safe(text: str) -> str:

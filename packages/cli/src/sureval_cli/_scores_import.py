@@ -10,6 +10,7 @@ import sureval_protocols as protocols
 
 from . import _options, _output
 from ._delivery import Delivery
+from ._running import needing
 from ._workspace import Workspace
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -103,12 +104,8 @@ def import_scores(
     paths = [path for path in (baseline, *files, candidate) if path]
     if not paths or (baseline and len(paths) != 2) or (candidate and len(paths) > 2):
         raise click.UsageError("Name one file, or two with the baseline first.")
-    try:
+    with needing("sureval-importers"):
         import sureval_importers
-    except ModuleNotFoundError:
-        raise protocols.ConfigError(
-            "Importing scores needs the package sureval-importers. Install it and run again."
-        ) from None
 
     imported = sureval_importers.import_scores(
         *paths, policy=policy_path, store=workspace.store_path, **options, **_plan(plan_path)
@@ -129,6 +126,8 @@ def import_scores(
         _output.tell("Compare any two with `sureval compare CANDIDATE BASELINE`:")
         for run in runs:
             _output.tell(f"  {run.run.id}  {run.system.name}")
+    if policy_path is None and not (as_json or summary):
+        _output.tell("For a verdict, write rules on these metrics and add --policy release.yaml.")
     return imported.exit_code
 
 

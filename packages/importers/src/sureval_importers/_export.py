@@ -131,6 +131,8 @@ def find_importer(export: Export, name: str | None) -> tuple[str, Importer]:
         importer: Importer = load_plugin("importers", each)
         if importer.recognises(export):
             return each, importer
+    if not export.start.strip():
+        raise ConfigError(f"{export.path}: the file is empty. Check that the evaluation ran.")
     tools = ", ".join(each for each in plugin_names("importers") if each not in GENERAL_FORMS)
     found = ", ".join(f"{name:.40}" for name in (export.header or sorted(export.keys))[:12])
     raise ConfigError(

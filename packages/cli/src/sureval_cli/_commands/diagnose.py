@@ -1,19 +1,19 @@
 import click
 
 import sureval_core as core
-import sureval_protocols as protocols
 
 from .. import _options, _output
-from .._running import listening
+from .._running import listening, needing
 from .._workspace import Workspace
 
 
 @click.command("diagnose")
-@click.argument("run")
+@click.argument("run", default="latest")
 @_options.config
 @click.option(
     "--intervention",
-    required=True,
+    default="gold-context",
+    show_default=True,
     metavar="gold-context|top-k|reranker",
     help="The context to generate on.",
 )
@@ -40,12 +40,8 @@ def command(
 
     Generates again for the failed cases of RUN that have gold context. Nothing is retrieved.
     """
-    try:
+    with needing("sureval-rag"):
         from sureval_rag import diagnose_job
-    except ModuleNotFoundError:
-        raise protocols.ConfigError(
-            "`sureval diagnose` needs the package sureval-rag. Install it and run again."
-        ) from None
 
     parent, project = workspace.run(run), workspace.project
     system = project.system

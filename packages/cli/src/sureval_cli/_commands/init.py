@@ -94,10 +94,19 @@ def _list_examples() -> None:
 def _write_columns(screen: "views.Screen", choice: "core.ColumnChoice") -> None:
     screen.heading(f"Columns of the {views.counted(choice.cases, 'case')}")
     for key, header in choice.columns.items():
-        screen.line(f"  {key:<9} {header}")
+        example = choice.examples.get(header, "")
+        shown = f", such as {_output.masked(example)[:40]!r}" if example else ""
+        screen.text(f"{key:<9} {header}{shown}", indent=2, hang=10)
     if choice.others:
         screen.text(f"metadata  {views.first_few(choice.others, 12)}", indent=2, hang=10)
     screen.text("If one is wrong, change `columns` in sureval.yaml.")
+    if not choice.has_expected:
+        screen.gap()
+        screen.text(
+            "No column holds right answers, so a model judge scores the outputs. "
+            "Give it your base_url, model and rubric in sureval.yaml.",
+            "yellow",
+        )
 
 
 def _next_step(root: Path, *, has_system: bool, has_dataset: bool) -> "views.NextStep":

@@ -1,4 +1,3 @@
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +6,7 @@ import click
 import sureval_core as core
 
 from .. import _label_options, _options
-from .._output import say, tell
+from .._output import say, suggest, tell
 from .._workspace import Workspace
 
 
@@ -35,10 +34,8 @@ def export(
     say(f"Wrote {len(sheet):,} {sheet.purpose} row{'s' * (len(sheet) != 1)} to {path}")
     for remark in remarks:
         tell(remark)
-    say(
-        "Put pass or fail in the `passed` column, then: "
-        f"sureval labels import {shlex.quote(str(path))} --by NAME"
-    )
+    why = "Put pass or fail in the `passed` column, then import it under your name"
+    suggest(why, "labels", "import", str(path), "--by", "NAME")
 
 
 @command.command("import")
@@ -55,4 +52,6 @@ def import_(workspace: Workspace, file: Path, by: str | None) -> None:
         f"{counts.review:,} review.{known} Skipped {counts.skipped:,} without a verdict."
     )
     if counts.measurement:
-        say("Next: `sureval evaluators validate CRITERION --by NAME`, then `sureval gate latest`.")
+        why = "Validate the judge, then decide again with `sureval gate` or `sureval compare`"
+        criterion = min(counts.criteria)
+        suggest(why, "evaluators", "validate", criterion, "--by", by or "NAME")

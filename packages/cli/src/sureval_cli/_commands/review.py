@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 import sureval_core as core
+from sureval_reporting import views
 
 from .. import _label_options, _options
 from .._agreement_text import against_bars, named, print_agreement
-from .._output import say, tell
+from .._output import masked, say, suggest, tell
 from .._workspace import Workspace
 
 _ANSWERS = ("pass", "fail", "skip", "quit")
@@ -19,7 +20,7 @@ _ANSWERS = ("pass", "fail", "skip", "quit")
 @click.argument("run")
 @_options.config
 @_label_options.criterion
-@_label_options.by
+@_label_options.by_or_asked
 @_label_options.selection
 @_options.policy
 def command(
@@ -54,9 +55,13 @@ def command(
     outcome = "is VALIDATED: it" if found else "is not validated: it"
     say(f"{named(version)} {outcome} {against_bars(found)}")
     if policy and policy.rules:
-        from sureval_reporting import views
-
         views.print_gate(result.decide(policy))
+    if not found:
+        why = "Label more; or, if the judge got cases wrong, mend its rubric"
+        suggest(why, "review", result.run.id, "--criterion", criterion, "--by", by)
+    elif policy and policy.comparison_rules:
+        why = "Decide the comparison of the last two runs again, with no model call"
+        suggest(why, "compare", "latest", "latest~1")
 
 
 def _ask_about(sheet: "core.Worksheet", by: str) -> int:
@@ -79,15 +84,19 @@ def _ask_about(sheet: "core.Worksheet", by: str) -> int:
 
 
 def _show(task: "core.LabelTask", count: str) -> None:
-    print()
-    say(f"{count} {task.scenario_id}" + (f", replicate {task.at[1]}" if task.at[1] else ""))
-    parts = {"input": task.input, "expected": task.expected, **task.artifacts}
-    for name, value in (parts | {"output": task.output}).items():
-        text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-        say(f"{name}: {text}")
+    reference = {} if task.expected is None else {"expected": task.expected}
+    parts = {"input": task.input, **reference, **task.artifacts, "output": task.output}
     if task.judge_passed is not None:
         reason = f" ({task.judge_rationale})" if task.judge_rationale else ""
-        say(f"judge: {'pass' if task.judge_passed else 'fail'}{reason}")
+        parts["judge"] = f"{'pass' if task.judge_passed else 'fail'}{reason}"
+    replicate = f", replicate {task.at[1]}" if task.at[1] else ""
+    with views.screen_on(None, False) as screen:
+        screen.line()
+        screen.heading(f"{count} {task.scenario_id}{replicate}")
+        for name, value in parts.items():
+            is_text = isinstance(value, str)
+            text = value if is_text else json.dumps(value, indent=2, ensure_ascii=False)
+            screen.field(name, masked(text))
 
 
 def _read_answer(criterion: str) -> tuple[str, str | None]:

@@ -37,6 +37,7 @@ def project_files(
         files[dataset] = template("example.jsonl")
     if system is None:
         files["app.py"] = template("unwritten_app.py.txt" if suite else "app.py.txt")
+    evaluator = "judge.yaml" if suite and not suite[1].has_expected else "exact_match.yaml"
     reference = system or "app:answer"
     files["sureval.yaml"] = template(
         "sureval.yaml",
@@ -45,6 +46,7 @@ def project_files(
         columns=columns,
         name=quoted(reference.rpartition(":")[2]),
         callable=quoted(reference),
+        evaluator=template(evaluator).rstrip(),
     )
     margin = next(margin for size, margin in _MARGINS if cases >= size)
     comparison = template("comparison.yaml", margin=margin)

@@ -29,7 +29,7 @@ def print_preflight(found: "Preflight", *, has_policy: bool) -> None:
         _write_verdict(screen, found)
         if found.call:
             _write_call(screen, found.call)
-        if found.call and found.call.judgments:
+        if found.call and found.call.execution and not found.call.execution.error:
             screen.heading("Evaluators on that case")
             rows = [Row([name, *_outcome(each)]) for name, each in found.evaluators.items()]
             screen.table(["Criterion", "Result", ""], rows)
@@ -84,7 +84,8 @@ def _outcome(judgment: Judgment | None) -> list[str | Span]:
         return ["excluded", reason] if reason else [marked("error"), ""]
     if judgment.outcome.passed is None:
         return [f"{judgment.outcome.score:g}", ""]
-    return [marked("passed" if judgment.outcome.passed else "failed"), ""]
+    reason = masked(judgment.outcome.rationale or "")[:_CHARACTERS]
+    return [marked("passed" if judgment.outcome.passed else "failed"), reason]
 
 
 def _write_fingerprint(screen: Screen, found: "Preflight") -> None:

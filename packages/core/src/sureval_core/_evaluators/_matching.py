@@ -16,6 +16,7 @@ from sureval_protocols import (
     ConfigError,
     Name,
     NotApplicable,
+    Outcome,
     Scenario,
     Unscored,
     Verdict,
@@ -80,12 +81,25 @@ class ExactMatch(_Matching):
 
     def _compare(self, value: Any, reference: Any, case: Case) -> Verdict:
         if not isinstance(value, str) or not isinstance(reference, str):
-            return same(value, reference, case.scenario.from_table)
+            return same(value, reference, case.scenario.from_table) or self._miss(value, reference)
         if self.strip:
             value, reference = value.strip(), reference.strip()
         if self.casefold:
             value, reference = value.casefold(), reference.casefold()
-        return bool(value == reference)
+        return bool(value == reference) or self._miss(value, reference)
+
+    def _miss(self, value: Any, reference: Any) -> Verdict:
+        """A failure, with its reason where a setting is likelier to be wrong than the answer."""
+        if type(value) is dict and type(reference) is not dict:
+            keys = f"{', '.join(value):.100}"
+            why = f"The output is an object. Set `field` to the key with the answer: {keys}."
+        elif value is None:
+            why = "The output is null. Does the system return its answer?"
+        elif type(value) is type(reference) is str and value.casefold() == reference.casefold():
+            why = "Only the letter case differs, which `casefold: true` would allow."
+        else:
+            return False
+        return Outcome(passed=False, rationale=why)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,7 @@ _USUAL_NAMES = {
     "expected": (
         *("expected", "expected_output", "expected_answer", "expected_label", "ground_truth"),
         *("gold", "reference", "target", "label", "answer", "category", "intent", "class"),
+        *("sentiment", "topic", "queue"),
     ),
 }
 _ID = re.compile(r"(.*_)?id|uuid")
@@ -28,6 +29,7 @@ _ID = re.compile(r"(.*_)?id|uuid")
 class _Column:
     distinct: set[int] = field(default_factory=set)
     characters: int = 0
+    example: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,9 @@ class ColumnChoice:
     columns: dict[str, str]
     """Our keys to the file's headers. A key that dotted headers build is left out."""
     others: list[str]
+    examples: dict[str, str]
+    """The first value under each header."""
+    has_expected: bool
     cases: int
 
 
@@ -49,6 +54,8 @@ def choose_columns(path: Path, given: Mapping[str, str]) -> ColumnChoice:
             if text := "" if value is None else str(value).strip():
                 free[header].distinct.add(hash(text))
                 free[header].characters += len(text)
+                free[header].example = free[header].example or text
+    examples = {header: column.example for header, column in free.items()}
     chosen, settled = dict(given), {fold_key(key).partition(".")[0] for key in given}
     for header in list(free):
         head, dot, _ = fold_key(header).partition(".")
@@ -63,13 +70,18 @@ def choose_columns(path: Path, given: Mapping[str, str]) -> ColumnChoice:
                 chosen[key] = header
                 settled.add(key)
                 del free[header]
-    for key in ("input", "expected"):
-        if rows and key not in settled:
-            raise ConfigError(
-                f"{path}: no column looks like the {key}. Name it with --column {key}=HEADER."
-            )
+    if rows and "input" not in settled:
+        raise ConfigError(
+            f"{path}: no column looks like the input. Name it with --column input=HEADER."
+        )
     cases = sum(1 for _ in read_scenarios(path, columns=chosen))
-    return ColumnChoice(columns=chosen, others=list(free), cases=cases)
+    return ColumnChoice(
+        columns=chosen,
+        others=list(free),
+        examples=examples,
+        has_expected="expected" in settled,
+        cases=cases,
+    )
 
 
 def _word(header: str) -> str:

@@ -97,5 +97,7 @@ def _import_failure(module_name: str, error: BaseException, root: Path) -> str:
         )
     elif isinstance(error, ModuleNotFoundError) and not places:
         problem += f" in {root} or in the packages of {sys.executable}."
+    elif isinstance(error, ModuleNotFoundError):
+        problem += f". Install it for {sys.executable}, or install sureval where it is."
     where = f" at {places[-1]}" if places else ""
     return f"importing {module_name} failed{where}: {problem}"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sureval_reporting.views._findings import Share
-from sureval_reporting.views._verdict import NextStep
+from sureval_reporting.views._next_step import NextStep
 
 from ._analyses import Chart
 from ._axis import Plot

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ._inspect import print_case as print_case, print_failures as print_failures
     from ._junit import to_junit as to_junit
     from ._markdown import to_markdown as to_markdown
+    from ._next_step import NextStep as NextStep, suggesting as suggesting
     from ._report import to_report as to_report
     from ._screen import (
         Row as Row,
@@ -21,6 +22,6 @@ if TYPE_CHECKING:
     )
     from ._subject import Subject as Subject, short_id as short_id
     from ._terminal import print_report as print_report
-    from ._verdict import NextStep as NextStep, Verdict as Verdict, verdict_of as verdict_of
+    from ._verdict import Verdict as Verdict, verdict_of as verdict_of
 else:
     __getattr__, __dir__, __all__ = lazy_exports(__name__)

@@ -14,8 +14,8 @@ from sureval_protocols import (
 from sureval_reporting._text import counted
 
 from ._content import WITHHELD
+from ._next_step import NextStep
 from ._traces import needless_steps, timeline_of
-from ._verdict import NextStep
 
 _TOOLS = 8
 _LABELS = {

@@ -8,11 +8,11 @@ from sureval_reporting._text import counted
 from ._case_view import CaseView, case_view
 from ._content import Content
 from ._findings import findings_by_case
+from ._next_step import NextStep
 from ._screen import Screen, screen_on
 from ._subject import Subject, diagnoses_of, problem_ids, replicates_of, run_of, short_id
 from ._terminal_case import write_case
 from ._traces import needless_steps
-from ._verdict import NextStep
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -10,10 +10,11 @@ from ._facts import facts_of, status_of, suite_text
 from ._figures import estimate_text, first_few, remarks, slice_mark, slice_name
 from ._findings import findings_of
 from ._markup import bullets, code, folded, prose, table
+from ._next_step import NextStep
 from ._rules import most_severe, rules_of
 from ._subject import Decided, Subject, changed_ids, replicates_of, run_of, short_id, system_name
 from ._tables import Figures
-from ._verdict import NextStep, verdict_of
+from ._verdict import verdict_of
 
 COMMENT_LIMIT = 65_536
 _ROW_LIMITS = (30, 12, 5, 2, 1)

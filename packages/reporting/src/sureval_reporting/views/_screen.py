@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sureval_reporting._text import encodable, visible
 
-from ._verdict import NextStep
+from ._next_step import NextStep
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -82,7 +82,7 @@ class Screen:
     def next_step(self, step: NextStep, lead: str = "Next") -> None:
         self.gap()
         self.text(f"{lead}: {step.why[0].lower()}{step.why[1:]}")
-        self.line("  ", Span(step.command, "bold cyan"))
+        self.line("  ", Span(step.typed_here, "bold cyan"))
 
     def table(self, header: Sequence[str], rows: Sequence[Row]) -> None:
         """Columns that do not fit move, from the right, to a line of their own under each row."""

@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from sureval_protocols import PredictiveTables, StoredComparison, StoredDiagnosis
+from sureval_protocols import PredictiveTables, StoredComparison, StoredDiagnosis, StoredRun
 from sureval_reporting.render_numbers import default_render_number
 
+from ._case_view import case_view
+from ._content import Content
 from ._facts import facts_of, status_of, suite_text
 from ._figures import first_few, remarks, slice_mark, slice_name, with_missing
 from ._rules import Rule, most_severe, rules_of
@@ -20,6 +22,7 @@ _RULES = 40
 _SLICES = 8
 _SLICED_METRICS = 3
 _IDS = 10
+_SEARCHED = 100
 
 
 def print_report(
@@ -56,6 +59,7 @@ def write_gate_line(screen: Screen, verdict: Verdict) -> None:
 def _write_report(screen: Screen, subject: Decided, all_slices: bool) -> None:
     verdict, stored = verdict_of(subject), run_of(subject)
     write_verdict(screen, verdict)
+    _write_first_cause(screen, stored)
     screen.gap()
     if isinstance(subject, StoredComparison):
         screen.line(f"Comparison {short_id(subject)} on {suite_text(stored)}")
@@ -75,6 +79,21 @@ def _write_report(screen: Screen, subject: Decided, all_slices: bool) -> None:
     for label, text in facts_of(subject):
         screen.text(f"{label}: {text}", hang=2)
     screen.next_step(verdict.next_step)
+
+
+def _write_first_cause(screen: Screen, stored: StoredRun) -> None:
+    """Errors, or a rate of zero, mostly have one cause, which the first such case shows."""
+    run = stored.run
+    never = {m.metric for m in run.metrics if m.estimate == 0}
+    if not (never or run.execution_errors or run.judgment_errors):
+        return
+    for case in stored.iter_cases(stored.failed_ids()[:_SEARCHED]):
+        view = case_view([case], Content(limit=300))
+        telling = [c for c in view.problems if c.reason and (c.state == "error" or c.name in never)]
+        if cause := view.error or (telling and f"{telling[0].name}: {telling[0].reason}"):
+            screen.text(f"For example, case {view.id}:")
+            screen.field("cause", cause.partition("\n")[0])
+            return
 
 
 def _write_rules(screen: Screen, rules: list[Rule]) -> None:

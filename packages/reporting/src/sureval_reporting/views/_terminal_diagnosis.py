@@ -10,7 +10,8 @@ from ._subject import short_id, system_name
 from ._terminal_case import step_title, write_ranking
 from ._traces import needless_steps, ranking_of, timeline_of
 
-_CASES = 10
+_CASES = 5
+_CASES_PER_LABEL = 2
 _TOP_RANKS = 3
 _BAR = 16
 
@@ -43,11 +44,12 @@ def write_diagnosis(screen: Screen, subject: StoredDiagnosis) -> None:
 def _write_rankings(screen: Screen, subject: StoredDiagnosis) -> int:
     report = subject.diagnosis
     by_size = sorted(report.cases, key=lambda case: -report.counts.get(case.label, 0))
-    # The first case of each label, so that a large label does not hide the others.
-    firsts = {case.label: case for case in reversed(by_size)}.values()
-    chosen = {case.scenario_id: case for case in (*firsts, *by_size[:_CASES])}
-    kept = set(list(chosen)[:_CASES])
-    ids = [case.scenario_id for case in by_size if case.scenario_id in kept]
+    chosen = {
+        case.scenario_id: case
+        for label in dict.fromkeys(case.label for case in by_size)
+        for case in [case for case in by_size if case.label == label][:_CASES_PER_LABEL]
+    }
+    ids = list(chosen)
     for case in subject.parent.iter_cases(ids):
         screen.heading(f"Case {case.scenario.id}")
         screen.text(finding_text(chosen[case.scenario.id]), indent=2, hang=2)

@@ -1,6 +1,5 @@
 """The verdict in one sentence, what belongs beside it, and the next step."""
 
-import shlex
 from dataclasses import dataclass
 
 from sureval_protocols import (
@@ -24,11 +23,11 @@ from ._figures import (
     with_interval,
     worst_first,
 )
+from ._next_step import NextStep, next_step_of
 from ._rules import ACTIONS, Rule, rules_of
-from ._subject import Decided, changed_ids, gates_of, run_of, short_id
+from ._subject import Decided, gates_of, run_of
 
 _EXIT_PRIORITY = (1, 5, 4, 3, 0)
-_LABEL_SAMPLE = 100
 _NAMED_METRICS = 20
 _OPENINGS = {
     ReleaseAction.BLOCK: "Blocked",
@@ -36,16 +35,6 @@ _OPENINGS = {
     ReleaseAction.ALLOW: "Allowed",
     None: "Nothing was gated",
 }
-
-
-@dataclass(frozen=True)
-class NextStep:
-    why: str
-    command: str
-
-    @classmethod
-    def of(cls, why: str, *words: str) -> "NextStep":
-        return cls(why, shlex.join(("sureval", *words)))
 
 
 @dataclass(frozen=True)
@@ -88,7 +77,7 @@ def verdict_of(subject: Decided, *, error_text: bool = True) -> Verdict:
     elif partial and "imported_from" not in run_of(subject).system.config:
         next_step = NextStep.of("Resume; finished cases are not called again", "run")
     else:
-        next_step = _next_step(subject, rules)
+        next_step = next_step_of(subject, rules)
     notes = [note for stored in runs.values() if (note := _stop_reason(stored.run, error_text))]
     notes += _gate_notes(gates) or _errors(runs)
     return Verdict(
@@ -198,34 +187,3 @@ def _worse_slices(subject: StoredComparison) -> tuple[str, ...]:
             name = metric_name(difference.metric, difference.scope)
             lines.append(f"{name}: {both}{with_interval(difference)}")
     return tuple(lines)
-
-
-def _next_step(subject: Decided, rules: list[Rule]) -> NextStep:
-    own, stored = short_id(subject), run_of(subject)
-    run = stored.run
-    rule = rules[0] if rules and not rules[0].passed else None
-    compared = isinstance(subject, StoredComparison)
-    if rule and rule.decision.state == DecisionState.INSUFFICIENT_EVIDENCE:
-        reasons = rule.decision.reasons
-        if any(reason.startswith("evaluator_") for reason in reasons[:1]):
-            why = "Label some cases, so that the judge can be checked"
-            sample = min(_LABEL_SAMPLE, rule.estimate.n_observed if rule.estimate else 0)
-            options = ("--criterion", rule.decision.metric, "--sample", str(sample))
-            return NextStep.of(why, "labels", "export", run.id, *options)
-        if (
-            rule.estimate
-            and rule.estimate.n_missing
-            and (run.execution_errors or run.judgment_errors)
-        ):
-            return NextStep.of("See why cases have no verdict", "inspect", run.id, "--failures")
-        if any(reason.startswith("interval_") for reason in reasons):
-            of_run = run.gate is not None and rule.decision in run.gate.decisions
-            target = (run.id, "--run") if of_run else (own,)
-            return NextStep.of("See how many more cases would settle it", "plan", *target)
-    if isinstance(subject, StoredComparison) and (broken := changed_ids(subject, "broken")):
-        why = f"Read the {counted(len(broken), 'case')} that broke"
-        return NextStep.of(why, "inspect", own, "--failures")
-    if (rule or not (rules or compared)) and (failed := stored.failed_ids()):
-        why = f"Read the {counted(len(failed), 'failing case')}"
-        return NextStep.of(why, "inspect", run.id, "--failures")
-    return NextStep.of("Open the full report", "view", own)

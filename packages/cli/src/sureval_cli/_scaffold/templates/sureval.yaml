@@ -10,7 +10,4 @@ system:
   version: "1"  # raise it when a hosted model changes; edits to your files are noticed
 
 evaluators:
-  - type: exact_match
-    criterion: correct
-    # field: label  # if the system returns an object, the key that holds its answer
-    # casefold: true
+%evaluator

@@ -1,0 +1,96 @@
+"""The command that a report suggests."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from sureval_protocols import DecisionState, StoredComparison, StoredRun, at_path
+from sureval_reporting._text import counted
+
+from ._rules import Rule
+from ._subject import Decided, changed_ids, run_of, short_id
+
+_OPTIONS: ContextVar[tuple[str, ...]] = ContextVar("options", default=())
+
+
+@contextmanager
+def suggesting(*options: str) -> Iterator[None]:
+    """Add options to each command that a screen suggests, so that it works where it is typed."""
+    token = _OPTIONS.set(options)
+    try:
+        yield
+    finally:
+        _OPTIONS.reset(token)
+
+
+@dataclass(frozen=True)
+class NextStep:
+    why: str
+    command: str
+
+    @classmethod
+    def of(cls, why: str, *words: str) -> "NextStep":
+        return cls(why, shlex.join(("sureval", *words)))
+
+    @property
+    def typed_here(self) -> str:
+        return " ".join((self.command, *map(shlex.quote, _OPTIONS.get())))
+
+
+def next_step_of(subject: Decided, rules: list[Rule]) -> NextStep:
+    """`rules` has the most severe first."""
+    own, stored = short_id(subject), run_of(subject)
+    run = stored.run
+    rule = rules[0] if rules and not rules[0].passed else None
+    compared = isinstance(subject, StoredComparison)
+    undecided = (
+        rule if rule and rule.decision.state == DecisionState.INSUFFICIENT_EVIDENCE else None
+    )
+    if undecided and (step := _mend_evidence(subject, undecided)):
+        return step
+    if rule and not compared and _can_diagnose(stored, rule.decision.metric):
+        why = "Find the stage at which the cases fail"
+        return NextStep.of(why, "diagnose", run.id, "--criterion", rule.decision.metric)
+    if undecided and any(reason.startswith("interval_") for reason in undecided.decision.reasons):
+        of_run = run.gate is not None and undecided.decision in run.gate.decisions
+        return NextStep.of(
+            "See what would settle it", "plan", *((run.id, "--run") if of_run else (own,))
+        )
+    if isinstance(subject, StoredComparison) and (broken := changed_ids(subject, "broken")):
+        why = f"Read the {counted(len(broken), 'case')} that broke"
+        return NextStep.of(why, "inspect", own, "--failures")
+    if (rule or not (rules or compared)) and (failed := stored.failed_ids()):
+        why = f"Read the {counted(len(failed), 'failing case')}"
+        return NextStep.of(why, "inspect", run.id, "--failures")
+    return NextStep.of("Open the full report", "view", own)
+
+
+def _mend_evidence(subject: Decided, rule: Rule) -> NextStep | None:
+    run = run_of(subject).run
+    if any(reason.startswith("evaluator_") for reason in rule.decision.reasons[:1]):
+        why, (before, after) = "Label a sample, to check the judge", rule.sides
+        # A judge is validated only on labels that include some failures.
+        improved = before and after and (before.estimate or 0) < (after.estimate or 0)
+        if isinstance(subject, StoredComparison) and improved:
+            why, run = f"{why}; the baseline has more failures to check it on", subject.baseline.run
+        return NextStep.of(why, "review", run.id, "--criterion", rule.decision.metric)
+    if rule.estimate and rule.estimate.n_missing and (run.execution_errors or run.judgment_errors):
+        return NextStep.of("See why cases have no verdict", "inspect", run.id, "--failures")
+    return None
+
+
+def _can_diagnose(stored: StoredRun, criterion: str) -> bool:
+    """Whether a staged system gave wrong answers to cases that have gold context."""
+    counts = stored.run.cache_counts
+    judges_answers = any(
+        each.criterion == criterion
+        and each.value_type == "binary"
+        and "artifacts.retrieval" not in each.reads
+        for each in stored.evaluators
+    )
+    if not (judges_answers and counts.generate_hits + counts.generate_misses):
+        return False
+    first = stored.iter_cases(stored.failed_ids()[:1])
+    return any(isinstance(at_path(case.scenario.expected, "gold_context"), list) for case in first)
