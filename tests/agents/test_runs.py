@@ -2,6 +2,8 @@
 
 import asyncio
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -125,3 +127,22 @@ async def test_replay_finds_the_needless_step_of_the_example():
     report = await replay_run(agent, run)
     assert [step.step_index for step in unnecessary_steps(report.cases)] == [3] * 40
     assert report.missing == 0
+
+
+def test_a_synchronous_replay_that_hangs_lets_the_process_end(tmp_path):
+    program = f"""
+import asyncio, runpy, threading
+from sureval import evaluate, system
+from sureval.evaluators import AgentToolCalls
+from sureval_agent_replay import replay_run
+
+app = runpy.run_path({str(EXAMPLE / "app.py")!r})
+app["ReturnsAgent"].replay = lambda *_, **__: threading.Event().wait()
+agent = system(app["agent"], version="1", records={RECORDS!r})
+run = evaluate(
+    system=agent, dataset={str(EXAMPLE / "data/cases.jsonl")!r}, evaluators=[AgentToolCalls()]
+)
+report = asyncio.run(replay_run(agent, run, case_ids=[run.cases()[0].scenario.id], timeout_s=0.05))
+assert report.missing == len(report.cases) > 0
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True, timeout=60)

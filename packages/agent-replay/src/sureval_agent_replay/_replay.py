@@ -4,6 +4,8 @@ import asyncio
 import inspect
 from collections import defaultdict
 from collections.abc import Sequence
+from contextvars import copy_context
+from functools import partial
 from typing import Any, NamedTuple
 
 from sureval_protocols import (
@@ -11,6 +13,7 @@ from sureval_protocols import (
     AgentStep,
     AgentTrajectory,
     ContractError,
+    DaemonExecutor,
     InterventionSpec,
     NotJson,
     TerminalStatus,
@@ -108,13 +111,11 @@ class Replayer:
         return None if supports_replay(self._system) else Discard.REPLAY_UNAVAILABLE
 
     async def _tail(self, checkpoint: AgentCheckpoint, change: ReplayChange) -> AgentTrajectory:
-        replay = self._system.replay
+        replay = partial(self._system.replay, self._recorded, checkpoint=checkpoint, change=change)
         if inspect.iscoroutinefunction(replay):
-            tail = replay(self._recorded, checkpoint=checkpoint, change=change)
+            tail = replay()
         else:
-            tail = await asyncio.to_thread(
-                replay, self._recorded, checkpoint=checkpoint, change=change
-            )
+            tail = await asyncio.wrap_future(DaemonExecutor().submit(copy_context().run, replay))
         if inspect.isawaitable(tail):
             tail = await tail
         if not isinstance(tail, AgentTrajectory | dict):

@@ -5,10 +5,12 @@ import contextvars
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from sureval_protocols import DaemonExecutor
 
 T = TypeVar("T")
 Settled = tuple[Any, BaseException | None]
@@ -67,23 +69,6 @@ class Threads:
             self._jobs.put(None)
 
 
-class _DaemonExecutor(ThreadPoolExecutor):
-    """Serves `asyncio.to_thread` in users' code, where a call may hang just the same."""
-
-    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        future: Future[T] = Future()
-
-        def work() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(function(*args, **kwargs))
-                except BaseException as error:
-                    future.set_exception(error)
-
-        threading.Thread(target=work, name="sureval-call", daemon=True).start()
-        return future
-
-
 def run_sync(work: Coroutine[Any, Any, T]) -> T:
     """Run to the end, on a thread of its own if this one has a running loop."""
     try:
@@ -98,7 +83,7 @@ def run_sync(work: Coroutine[Any, Any, T]) -> T:
 def _run(work: Coroutine[Any, Any, T], started: "Future[asyncio.Task[T]]") -> T:
     # Given a factory, the runner leaves the thread's current event loop as it was.
     with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        runner.get_loop().set_default_executor(_DaemonExecutor())
+        runner.get_loop().set_default_executor(DaemonExecutor())
         task = runner.get_loop().create_task(work)
         started.set_result(task)
 
@@ -116,7 +101,7 @@ def _run(work: Coroutine[Any, Any, T], started: "Future[asyncio.Task[T]]") -> T:
 
 def _run_beside(work: Coroutine[Any, Any, T]) -> T:
     started: Future[asyncio.Task[T]] = Future()
-    finished: Future[T] = _DaemonExecutor().submit(
+    finished: Future[T] = DaemonExecutor().submit(
         contextvars.copy_context().run, _run, work, started
     )
     try:
