@@ -370,7 +370,8 @@ def test_a_connection_kept_alive_from_before_the_run_is_a_local_service():
 def test_outputs_of_a_subprocess_are_not_reused():
     write(
         "app.py",
-        "import subprocess\ndef answer(x): return subprocess.check_output('cat p*', shell=True, text=True)",
+        "import subprocess\n"
+        "def answer(x): return subprocess.check_output('cat p*', shell=True, text=True)",
     )
     write("prompt", "yes")
     assert accuracy(run(import_anew("app").answer)) == 1

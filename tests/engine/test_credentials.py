@@ -1,6 +1,7 @@
 """A credential reaches no file, screen or judge."""
 
 import os
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -87,3 +88,35 @@ def test_a_setting_with_a_key_like_name_is_left_alone(name, value, monkeypatch):
     monkeypatch.setenv(name, value)
     dataset = [{"id": 1, "input": 1, "expected": value}]
     assert run(lambda _: value, dataset, [CORRECT]).cases()[0].execution.output == value
+
+
+LATE_KEY = "vk-8Hq2LmZx41Tt09Rw"
+
+
+def loads_its_key(_):
+    os.environ["LATE_API_KEY"] = Path("vault").read_text()
+    return os.environ["LATE_API_KEY"]
+
+
+def reads_dotenv(_):
+    raise ValueError(Path(".env").read_text())
+
+
+def holding(settings):
+    return lambda _: f"sent {settings['api_key']}"
+
+
+@pytest.mark.parametrize("source", ["first call", "dotenv", "memory"])
+def test_a_key_that_was_not_in_the_environment_is_masked(source, folder, capsys, monkeypatch):
+    monkeypatch.setenv("LATE_API_KEY", "")
+    file, text, function = {
+        "first call": ("vault", LATE_KEY, loads_its_key),
+        "dotenv": (".env", f"export OTHER_API_KEY='{LATE_KEY}' # mine", reads_dotenv),
+        "memory": ("unused", "", holding({"api_key": LATE_KEY})),
+    }[source]
+    Path(file).write_text(text)
+    result = run(function)
+    Path(file).unlink()
+    written = everything_written(result, folder, capsys)
+    assert b"[masked]" in written
+    assert LATE_KEY.encode() not in written

@@ -366,7 +366,8 @@ def test_a_header_needs_its_variable_before_any_call():
 def test_recorded_outputs_are_replayed_only_for_their_own_input(folder):
     write(
         "out.jsonl",
-        '{"case_id": "c0", "input": 0, "output": "yes"}\n{"case_id": "c1", "input": 9, "output": "yes"}',
+        '{"case_id": "c0", "input": 0, "output": "yes"}\n'
+        '{"case_id": "c1", "input": 9, "output": "yes"}',
     )
     result = run(RecordedSystem(name="log", path=folder / "out.jsonl"))
     assert [e.status for e in executions(result)] == ["OK", "ERROR", "ERROR"]

@@ -2,10 +2,14 @@
 
 import os
 import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
 from sureval_protocols import dump_json, load_json
+
+from ._root import project_root
 
 MASK = "[masked]"
 
@@ -14,6 +18,11 @@ _KEY_NAME = re.compile(r"(KEY|TOKEN|CREDENTIAL)S?(_|$)", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d_,]*\.?\d+([eE][-+]?\d+)?")
 _WORD = re.compile(r"[a-z_]{1,15}|[A-Z_]{1,15}|[A-Z][a-z]{1,14}")
 _URL_PASSWORD = re.compile(r"\w://[^/:@\s]*:([^/@\s]+)@")
+_ACCESS_NAME = re.compile(r"(API_?KEY|SECRET|PASSWORD|PASSWD|PASSPHRASE)$", re.IGNORECASE)
+_RANDOM = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S+))""", re.MULTILINE
+)
 
 
 def is_credential(name: str, value: str) -> bool:
@@ -25,17 +34,44 @@ def is_credential(name: str, value: str) -> bool:
     return bool(_KEY_NAME.search(name)) and not _WORD.fullmatch(value) and not os.path.exists(value)
 
 
+def only_grants_access(name: str, value: str) -> bool:
+    """Whether another value would give the same answers. `PROMPT_KEY=brief-v2` would not.
+
+    In doubt a value is masked, and yet counts in fingerprints.
+    """
+    return is_credential(name, value) and bool(_ACCESS_NAME.search(name) or _RANDOM.search(value))
+
+
+def without_passwords(text: str) -> str:
+    return _URL_PASSWORD.sub(lambda url: url[0].replace(f":{url[1]}@", ":@"), text)
+
+
 class Secrets:
     """The credentials of the environment, and any that a run adds."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_secret: Callable[[str, str], bool] = is_credential) -> None:
+        self._is_secret = is_secret
+        self._environment: dict[Any, Any] | None = None
         self._texts: list[str] = []
         self._encoded: list[bytes] = []
         self.read_environment()
+        # A settings library reads this file without touching the environment.
+        with suppress(OSError):
+            if (dotenv := project_root() / ".env").is_file():
+                lines = _ASSIGNMENT.findall(dotenv.read_text("utf-8-sig", errors="replace"))
+                self._read((name, "".join(value)) for name, *value in lines)
 
     def read_environment(self) -> None:
-        for name, value in os.environ.items():
-            if is_credential(name, value):
+        """Cheap enough for every call, any of which may load a key."""
+        # Comparing the undecoded variables is a hundred times quicker.
+        raw = getattr(os.environ, "_data", os.environ)
+        if raw != self._environment:
+            self._environment = dict(raw)
+            self._read((os.fsdecode(k), os.fsdecode(v)) for k, v in self._environment.items())
+
+    def _read(self, variables: Iterable[tuple[str, str]]) -> None:
+        for name, value in variables:
+            if self._is_secret(name, value):
                 self.add(value.strip())
             for password in _URL_PASSWORD.findall(value):
                 self.hide(password)
@@ -67,6 +103,7 @@ class Secrets:
 
     def mask_json(self, data: bytes) -> bytes:
         """Stored JSON without credentials: the very same object if it holds none."""
+        self.read_environment()
         for secret in self._encoded:
             if secret in data:
                 return dump_json(self.mask_value(load_json(data)))

@@ -49,6 +49,8 @@ class Engine:
 
     def cache(self, fingerprint: Fingerprint, *, reuse: bool | None) -> Cache:
         self.exits.enter_context(fingerprint.watched())
+        for credential in fingerprint.walk.credentials:
+            self.secrets.add(credential)
         return Cache(self.writer, fingerprint, run_id=self.run_id, reuse=reuse)
 
     def describe(self, error: BaseException) -> StoredError:

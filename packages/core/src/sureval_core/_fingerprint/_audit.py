@@ -9,10 +9,12 @@ import os
 import re
 import sys
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from contextvars import ContextVar
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 from ._dependencies import Read
 from ._places import is_ours, is_project
@@ -24,6 +26,16 @@ CodeKey = tuple[str, str]
 _PROBES = re.compile(
     r"(.*/)?(uname|lscpu|ldconfig|lsb_release|sysctl|sw_vers|nproc|wmic|ver|file)\b[^;|&]*"
 )
+# Libraries read these to learn about the machine, or to authenticate.
+_NO_SETTING = re.compile(
+    r"(_|PYTHON|PYTEST|XDG_|LC_|SSL|OMP_|MKL_|OPENBLAS_|LOKY_|GITHUB_|CONDA_|SUREVAL_).*"
+    r"|.*(PROXY|COLORS?|_BUNDLE|API_?KEY|ACCESS_KEY(_ID)?|_TOKEN|SECRET|PASSWORD|_LOG|_THREADS)"
+    r"|PATH(EXT)?|HOME|PWD|SHELL|(LOG|USER|HOST)NAME|USER(PROFILE)?|TE?MP(DIR)?|LANG(UAGE)?"
+    r"|TERM.*|COLORTERM|COLUMNS|LINES|DISPLAY|NETRC|VIRTUAL_ENV|CI",
+    re.IGNORECASE,
+)
+MAX_READS = 20_000
+"""Kept for one function: a server that imports sureval may open files without end."""
 
 
 class Watch:
@@ -59,6 +71,20 @@ UNWATCHED = Watch(set())
 watching: ContextVar[Watch | None] = ContextVar("watching", default=None)
 reads_by_code: defaultdict[CodeKey, dict[tuple[str, str], Read]] = defaultdict(dict)
 _active: list[Watch] = []
+_private_sockets: WeakKeyDictionary[Any, list[CodeKey]] = WeakKeyDictionary()
+_TOO_MANY = Read.service("has read too many files to keep track of")
+
+
+def keeps_private_connection(code: set[CodeKey]) -> bool:
+    """A library may hold a connection open out of reach, and reusing it raises no event."""
+
+    # The cells of a notebook have no files, and count as one.
+    def files(keys: Iterable[CodeKey]) -> set[str]:
+        return {file if os.path.isfile(file) else "" for file in {file for file, _ in keys}}
+
+    sockets = [reference() for reference in _private_sockets.keyrefs()]
+    openers = [key for s in sockets if s and s.fileno() != -1 for key in _private_sockets[s]]
+    return bool(openers) and not files(openers).isdisjoint(files(code))
 
 
 def _audience() -> tuple[list[CodeKey], list[Watch]]:
@@ -96,7 +122,9 @@ def _note(make: Callable[[], Read]) -> None:
         finally:
             watching.reset(token)
         for key in code:
-            reads_by_code[key][read.kind, read.target] = read
+            reads = reads_by_code[key]
+            kept = read if len(reads) < MAX_READS else _TOO_MANY
+            reads[kept.kind, kept.target] = kept
         for watch in watches:
             watch.add(read)
 
@@ -132,6 +160,11 @@ def _opened_database(target: object) -> None:
         _note(lambda: Read.now("file", f"{path}-wal"))
 
 
+def _loaded_library(name: object) -> None:
+    if name and os.sep in str(name):
+        _opened(name, None, os.O_RDONLY)
+
+
 def _executed(code: Any) -> None:
     file = getattr(code, "co_filename", "<")
     if not file.startswith("<") and code.co_name == "<module>" and is_project(file):
@@ -152,9 +185,12 @@ def is_private(address: object) -> bool:
         return True  # A name that the socket resolves out of sight.
 
 
-def _connected(_socket: object, address: object) -> None:
+def _connected(socket: object, address: object) -> None:
     if is_private(address):
         _note(lambda: Read.service("connects to a local or private address"))
+        code, watches = _audience()
+        if code or watches:
+            _private_sockets[socket] = code or [key for watch in watches for key in watch.code]
 
 
 def _spawned(program: object = "", *_: object) -> None:
@@ -172,6 +208,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "os.listdir": _listed,
     "os.scandir": _listed,
     "sqlite3.connect": _opened_database,
+    "ctypes.dlopen": _loaded_library,
     "exec": _executed,
     "socket.connect": _connected,
     "subprocess.Popen": _popen,
@@ -183,25 +220,47 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _HANDLERS:
         try:
             _HANDLERS[event](*arguments)
-        except OSError:
-            # The working folder is gone. An error raised here would fail the user's own call.
-            _note(lambda: Read.service("reads files that cannot be located"))
+        except Exception:
+            # The working folder is gone, say. An error raised here would fail the user's call.
+            with suppress(Exception):
+                _note(lambda: Read.service("reads files that cannot be located"))
 
 
 _Environ: Any = type(os.environ)
+_scanners: WeakSet[CodeType] = WeakSet()
+"""Code that goes through all variables, as when it copies them for a subprocess."""
+
+
+def _calling_code() -> CodeType:
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(("<frozen", __file__)):
+        frame = frame.f_back
+    return frame.f_code
 
 
 class _WatchedEnviron(_Environ):  # type: ignore[misc]
     """`os.environ` during a run: reading a variable raises no audit event."""
 
     def __getitem__(self, name: str) -> str:
-        frame: FrameType | None = sys._getframe(1)
-        while frame and frame.f_code.co_filename.startswith("<frozen"):
-            frame = frame.f_back
-        if frame and is_project(frame.f_code.co_filename) and isinstance(name, str):
-            _note(lambda: Read.now("env", name))
-        value: str = super().__getitem__(name)
+        if isinstance(name, str) and watching.get() is not UNWATCHED:
+            code = _calling_code()
+            if is_project(code.co_filename) or not (
+                code in _scanners or is_ours(code.co_filename) or _NO_SETTING.fullmatch(name)
+            ):
+                _note(lambda: Read.now("env", name))
+        value: str = _Environ.__getitem__(self, name)
         return value
+
+    def __iter__(self) -> Iterator[str]:
+        _scanners.add(_calling_code())
+        names: Iterator[str] = _Environ.__iter__(self)
+        return names
+
+    def __setitem__(self, name: str, value: str) -> None:
+        # What a call sets, from a .env file say, follows from what it has read.
+        for watch in _audience()[1]:
+            watch.created.add(name)
+        _Environ.__setitem__(self, name, value)
 
 
 sys.addaudithook(_hook)

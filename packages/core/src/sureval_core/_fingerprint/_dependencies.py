@@ -11,8 +11,9 @@ from importlib import metadata
 from pathlib import Path
 
 from .._root import STORE_FOLDER
-from .._secrets import is_credential
+from .._secrets import only_grants_access, without_passwords
 from ._decorator_settings import without_stage_settings
+from ._native_files import files_ending_in
 
 SERVICE = "service:"
 """Stands for what cannot be seen: a private server, a subprocess. Its value says which."""
@@ -22,8 +23,9 @@ CREDENTIAL = "credential"
 CHANGED = "changed while in use"
 
 _LARGE_BYTES = 2**20
+_TREE_BYTES = 2**27
 _Signature = tuple[int, int, int, int] | None
-_large_digests: dict[tuple[str, _Signature], str] = {}
+_large_digests: dict[str, tuple[_Signature, str]] = {}
 
 
 def signature(path: str) -> _Signature:
@@ -36,8 +38,8 @@ def signature(path: str) -> _Signature:
 
 def _file(path: str) -> str:
     seen = signature(path)
-    if (path, seen) in _large_digests:
-        return _large_digests[path, seen]
+    if (known := _large_digests.get(path)) and known[0] == seen:
+        return known[1]
     try:
         mode = os.stat(path).st_mode
         if not stat.S_ISREG(mode):
@@ -51,7 +53,7 @@ def _file(path: str) -> str:
     except (OSError, ValueError):
         return MISSING
     if seen and seen[0] > _LARGE_BYTES:
-        _large_digests[path, seen] = value
+        _large_digests[path] = seen, value
     return value
 
 
@@ -63,11 +65,24 @@ def _folder(path: str) -> str:
     return _hash("/".join(sorted(names)))
 
 
+def _tree(pattern: str) -> str:
+    """`data/.a.b` stands for every file under `data` that ends in `.a` or `.b`."""
+    folder, suffixes = os.path.split(pattern)
+    paths = files_ending_in(tuple(re.findall(r"\.\w+", suffixes)), folder)
+    if paths is None:
+        return CHANGED
+    seen = {path: found for path in paths if (found := signature(path))}
+    # Most of these are never read, so a large store of them goes by size and time.
+    is_small = sum(found[0] for found in seen.values()) < _TREE_BYTES
+    values = [(p.removeprefix(folder), _file(p) if is_small else seen[p][:3]) for p in seen]
+    return _hash(repr(values))
+
+
 def _variable(name: str) -> str:
     value = os.environ.get(name)
     if value is None:
         return MISSING
-    return CREDENTIAL if is_credential(name, value) else _hash(value)
+    return CREDENTIAL if only_grants_access(name, value) else _hash(without_passwords(value))
 
 
 def _package(name: str) -> str:
@@ -103,12 +118,13 @@ def _hash(text: str) -> str:
 
 _READERS: dict[str, Callable[[str], str]] = {
     "file": _file,
-    "named": _file,
+    "named": lambda path: _folder(path) if os.path.isdir(path) else _file(path),
     "folder": _folder,
+    "tree": _tree,
     "env": _variable,
     "package": _package,
 }
-_PATH_KINDS = ("file", "named", "folder")
+_PATH_KINDS = ("file", "named", "folder", "tree")
 
 
 @dataclass(slots=True)

@@ -14,11 +14,12 @@ from typing import Any
 from sureval_protocols import Record, digest
 
 from .._root import project_root
-from ._audit import UNWATCHED, Watch, reads_by_code, watching
+from ._audit import UNWATCHED, Watch, keeps_private_connection, reads_by_code, watching
 from ._dependencies import CHANGED, SERVICE, Read, holds
-from ._named_files import named_files
+from ._named_files import named_files, named_folders, outermost
+from ._native_files import native_suffixes
 from ._places import is_project_module
-from ._sources import follow_imports, texts_behind
+from ._sources import ImportGraph, follow_imports, texts_behind
 from ._state import StateWalk
 
 # These open their connections in native code, where no audit event is raised.
@@ -26,6 +27,7 @@ _NATIVE_CLIENTS = {
     *("MySQLdb", "adbc_driver_manager", "confluent_kafka", "cx_Oracle", "mariadb", "psycopg"),
     *("psycopg2", "pycurl", "pymilvus", "pymssql", "pyodbc", "tritonclient", "zmq"),
 }
+_PROBING = {"exists", "is_file", "isfile"}
 _NOT_PACKAGES = {"None", "__main__", *sys.stdlib_module_names}
 
 
@@ -66,7 +68,8 @@ class Fingerprint:
                 before = _before_late_imports.get(self.key)
                 if before and holds(before.dependencies, self.root):
                     self.key = before.key
-            except (RecursionError, RuntimeError):
+            except Exception:
+                # Too deep, changed by another thread, or an object that objects to being looked at.
                 self.key = self._base = digest(uuid.uuid4().hex)
                 self._add(Read.service("holds state that cannot be fingerprinted"))
             self.watch = Watch(self.walk.code)
@@ -95,7 +98,8 @@ class Fingerprint:
                 self._add(Read.now("package", name))
         for name in graph.variables:
             self._add(Read.now("env", name))
-        if packages & _NATIVE_CLIENTS or walk.has_private_socket:
+        is_connected = walk.has_private_socket or keeps_private_connection(walk.code)
+        if packages & _NATIVE_CLIENTS or is_connected:
             self._add(Read.service("connects to a local or private address"))
         script = getattr(sys.modules.get("__main__"), "__file__", None)
         for file in graph.files:
@@ -105,7 +109,7 @@ class Fingerprint:
             # A script's top level also does everything else, such as loading the cases.
             if file != script or walk.has_hidden_state:
                 self._add_earlier(at_import)
-        texts = set(walk.texts)
+        texts = walk.texts | walk.literals
         if walk.has_hidden_state:
             for code in walk.code:
                 self._add_earlier(reads_by_code.get(code, {}))
@@ -116,7 +120,28 @@ class Fingerprint:
         named = named_files(texts, bases, open_folders=walk.has_hidden_state)
         if named is None:
             self._add(Read.service("names a folder too large to fingerprint"))
-        self.named = [Read.now("named", path) for path in (named or set()) - scope.own_files]
+        named = (named or set()) - scope.own_files - walk.outputs
+        if not _PROBING.isdisjoint(walk.names):
+            named |= named_folders(texts, bases)
+        self.named = [Read.now("named", path) for path in named]
+        self._add_native_files(graph, texts, {os.getcwd(), str(scope.root)})
+
+    def _add_native_files(self, graph: ImportGraph, texts: set[str], bases: set[str]) -> None:
+        """No event tells which file a native reader opens, so all that it could open count."""
+        walk = self.walk
+        late = {name.partition(".")[0] for name in walk.late_imports}
+        readers = (walk.packages | late) & graph.packages
+        readers |= {name for name in walk.names if name.startswith("read_")}
+        if not native_suffixes(readers, ()):
+            return
+        # A lazy table was given its files' names by the statement that made it.
+        files = graph.files & walk.globals_used.keys()
+        literals = walk.literals.union(*(texts_behind(f, walk.globals_used[f]) for f in files))
+        suffixes = "".join(native_suffixes(readers, literals))
+        for folder in outermost(bases | named_folders(texts | literals, bases)):
+            read = Read.now("tree", os.path.join(folder, suffixes))
+            is_searched = read.value() != CHANGED
+            self._add(read if is_searched else Read.service("may read from too large a folder"))
 
     def _add_earlier(self, reads: Mapping[Any, Read]) -> None:
         for read in list(reads.values()):
@@ -142,9 +167,13 @@ class Fingerprint:
         """The dependencies found since the last call."""
         self._catch_up()
         # Only after a call is it known which of the named files are the function's own logs.
-        while self.named:
-            if (read := self.named.pop()).target not in self.watch.written:
-                self._add(read)
+        if self.named:
+            written = self.watch.written.copy()
+            written.update([os.path.dirname(path) for path in written])
+            for read in self.named:
+                if read.target not in written:
+                    self._add(read)
+            self.named = []
         unsaved, self._unsaved = self._unsaved, {}
         return unsaved
 
@@ -169,7 +198,9 @@ class Fingerprint:
         """Covers the key and whatever the function is known, so far, to have read."""
         self._catch_up()
         read = sorted(
-            d for d in self.dependencies.items() if not d[0].startswith(("named:", SERVICE))
+            d
+            for d in self.dependencies.items()
+            if not d[0].startswith(("named:", "tree:", SERVICE))
         )
         return "sha256:" + hashlib.sha256(repr((self.key, read)).encode()).hexdigest()
 

@@ -15,6 +15,7 @@ _OURS = re.compile(
     rf"|importers|dask|cli))?{_SEP}"
 )
 _FOREIGN_FOLDERS = {"site-packages", "dist-packages", "__pycache__", STORE_FOLDER}
+_INSTALLED = re.compile(rf"{_SEP}(?:site|dist)-packages{_SEP}(\w+){_SEP}(?!.*__pycache__)")
 _FOREIGN_PREFIXES = (
     "<frozen",
     *(os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "platstdlib", "scripts")),
@@ -32,9 +33,33 @@ def is_ours(path: str) -> bool:
 @lru_cache(maxsize=8192)
 def is_project(path: str) -> bool:
     """Whether the user may edit this file. It need not lie under the project's root."""
-    if path.startswith(_FOREIGN_PREFIXES) or is_ours(path):
+    if is_ours(path):
         return False
-    return _FOREIGN_FOLDERS.isdisjoint(path.split(os.sep))
+    if installed := _INSTALLED.search(path):
+        return _has_source_here(installed[1])
+    is_foreign = path.startswith(_FOREIGN_PREFIXES)
+    return not is_foreign and _FOREIGN_FOLDERS.isdisjoint(path.split(os.sep))
+
+
+@lru_cache(maxsize=1024)
+def _has_source_here(package: str) -> bool:
+    """After `pip install .`, the user's own package lies among the libraries."""
+    try:
+        folder = _distribution_above(os.getcwd())
+    except OSError:
+        return False
+    return folder is not None and any(
+        os.path.isfile(os.path.join(folder, layout, package, "__init__.py"))
+        for layout in ("", "src")
+    )
+
+
+@lru_cache(maxsize=64)
+def _distribution_above(folder: str) -> str | None:
+    if any(os.path.isfile(os.path.join(folder, name)) for name in ("pyproject.toml", "setup.py")):
+        return folder
+    parent = os.path.dirname(folder)
+    return None if parent == folder else _distribution_above(parent)
 
 
 def is_project_module(module: object) -> bool:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib.machinery import EXTENSION_SUFFIXES
 
 from ._places import is_ours, is_project, is_project_module
 
@@ -103,6 +104,7 @@ def _files_along(folders: list[str], parts: list[str]) -> Iterator[str]:
         for part in parts:
             folder = os.path.join(folder, part)
             yield from (f"{folder}.py", os.path.join(folder, "__init__.py"))
+            yield from (folder + suffix for suffix in EXTENSION_SUFFIXES)
 
 
 def _loaded_beside(path: str) -> list[str]:

@@ -3,6 +3,7 @@
 import copyreg
 import dis
 import hashlib
+import io
 import marshal
 import os
 import re
@@ -17,14 +18,24 @@ from pickle import PickleBuffer
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from .._secrets import Secrets
+from .._secrets import Secrets, only_grants_access
 from ._audit import CodeKey, is_private
 from ._places import is_project, is_project_class, is_project_module
+from ._settings import client_settings, variables_behind
 
 _SCALARS = {type(None), bool, int, float, complex, str}
 _BY_NAME = {"getattr", "globals", "vars", "eval", "__dict__"}
 _CLIENT = re.compile(r".*(Client|Session|Pool|Connection|Socket|socket)")
 _MACHINERY = re.compile(r".*(Executor|Thread|Server|Loop|Semaphore|Lock|Condition|Barrier)|Event")
+_RUNTIMES = {"anyio", "gevent", "trio", "uvloop", *sys.stdlib_module_names}
+_WEB_CLIENTS = re.compile(r"aiohttp|anthropic|httpx\d?|openai|requests|urllib3")
+_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
+# Frameworks build prompts and schemas from these.
+_DECLARATIONS = {"__annotations__", "__dataclass_fields__", "__doc__", "__pydantic_fields__"}
+_KEY_NAME = re.compile(
+    r"(?i).*(api[_-]?key|(auth|access|api)[_-]?token|authorization|_secret_value)"
+)
+_KEY = re.compile(r"(?:\w+ )?((?=\S*\d)\S{16,})")
 _MAX_TEXTS = 2000
 # scikit-learn's text vectorizers keep a memory address here, another one in every process.
 _ADDRESS = "_stop_words_id"
@@ -36,6 +47,15 @@ def _hash(*parts: bytes | memoryview) -> bytes:
         hasher.update(b"%d:" % len(part))
         hasher.update(part)
     return hasher.digest()
+
+
+@lru_cache(maxsize=4096)
+def _names_a_key(name: str) -> bool:
+    return len(name) < 60 and bool(_KEY_NAME.fullmatch(name))
+
+
+def _package(cls: type) -> str:
+    return str(cls.__module__).partition(".")[0]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -59,6 +79,13 @@ def _names_used(code: CodeType) -> tuple[list[str], list[str]]:
     return sorted(loaded), sorted(imported)
 
 
+def _annotations(function: FunctionType) -> object:
+    try:
+        return function.__annotations__
+    except NameError:
+        return None  # From Python 3.14 they are evaluated here, and may name what is not imported.
+
+
 class StateWalk:
     """Digests values, and notes on the way what else they tell of the function's dependencies."""
 
@@ -70,13 +97,20 @@ class StateWalk:
         self.globals_used: defaultdict[str, set[str]] = defaultdict(set)
         self.texts: set[str] = set()
         """Short strings and paths, some of which may name files."""
+        self.literals: set[str] = set()
+        """The strings in the code itself, which no amount of data may crowd out."""
+        self.outputs: set[str] = set()
+        """Files that are held open for writing."""
+        self.credentials: set[str] = set()
+        self.names: set[str] = set()
+        """Every global and attribute that the code names."""
         self.has_hidden_state = False
         """Something may hold data that the digest misses: a client, a native object, a memo."""
         self.has_private_socket = False
-        self._names: set[str] = set()
+        self._functions: list[bytes] = []
         self._modules: dict[str, ModuleType] = {}
         self._done: dict[int, tuple[object, bytes]] = {}
-        self._secrets = Secrets()
+        self._secrets = Secrets(only_grants_access)
 
     def digest(self, value: object) -> bytes:
         """The digest of a value, with the members that its code uses of the project's modules."""
@@ -90,12 +124,12 @@ class StateWalk:
         return _hash(own, *members.values())
 
     def _members_used(self) -> list[tuple[str, str]]:
-        any_member = not self._names.isdisjoint(_BY_NAME)
+        any_member = not self.names.isdisjoint(_BY_NAME)
         return sorted(
             (key, name)
             for key, module in self._modules.items()
             for name in list(vars(module))
-            if not name.startswith("__") and (any_member or name in self._names)
+            if not name.startswith("__") and (any_member or name in self.names)
         )
 
     def _walk(self, value: Any) -> bytes:
@@ -128,6 +162,7 @@ class StateWalk:
         if kind is dict:
             if _ADDRESS in value:
                 value = {key: item for key, item in value.items() if key != _ADDRESS}
+            self._note_credentials(value)
             return self._all("keys", value) + self._all("values", value.values())
         if issubclass(kind, set | frozenset):
             return _hash(b"set", *sorted(map(self._walk, list(value))))
@@ -156,6 +191,13 @@ class StateWalk:
             return self._walk(value.__func__)
         return self._instance(value)
 
+    def _note_credentials(self, members: dict[Any, Any]) -> None:
+        """A key may come from a config file or a vault, and never be in the environment."""
+        for name, value in members.items() if len(members) < 200 else ():
+            is_named = type(name) is str and type(value) is str and _names_a_key(name)
+            if is_named and (key := _KEY.fullmatch(value)) and not os.path.exists(value):
+                self.credentials.add(key[1])
+
     def _function(self, function: FunctionType) -> bytes:
         code, namespace = function.__code__, function.__globals__
         parts: list[Any] = [function.__defaults__, function.__kwdefaults__, vars(function)]
@@ -171,7 +213,8 @@ class StateWalk:
         self.files.add(file)
         for part in _nested(code):
             self.code.add((part.co_filename, part.co_qualname))
-            self._names.update(part.co_names)
+            self.names.update(part.co_names)
+            self.literals.update(text for text in part.co_consts if type(text) is str)
         loaded, imported = _names_used(code)
         if not {"globals", "eval"}.isdisjoint(loaded):
             loaded = sorted(name for name in namespace if not name.startswith("__"))
@@ -179,10 +222,12 @@ class StateWalk:
         for name in imported:
             if not name.startswith(".") or namespace.get("__package__"):
                 self.late_imports.add(resolve_name(name, namespace.get("__package__")))
-        if "argv" in code.co_names:
+        if not _ARGUMENTS.isdisjoint(code.co_names):
             parts.append(sys.argv[1:])
         used = {n: namespace[n] for n in loaded if n in namespace and not n.startswith("__")}
-        return self._all(code.co_qualname, (code, used, *parts))
+        parts += [function.__doc__, _annotations(function)]
+        self._functions.append(self._all(code.co_qualname, (code, used, *parts)))
+        return self._functions[-1]
 
     def _module(self, module: ModuleType) -> bytes:
         if is_project_module(module):
@@ -200,9 +245,13 @@ class StateWalk:
         members = {
             name: member
             for name, member in vars(cls).items()
-            if isinstance(member, FunctionType) or not name.startswith(("__", "_abc_"))
+            if isinstance(member, FunctionType)
+            or not name.startswith(("__", "_abc_"))
+            or (name in _DECLARATIONS and member)
         }
-        return self._all(cls.__qualname__, (cls.__bases__, members))
+        if str(members.get("__doc__")).startswith(f"{cls.__name__}("):
+            del members["__doc__"]  # A dataclass writes its own, with addresses in it.
+        return self._all(cls.__qualname__, (cls.__bases__, members, variables_behind(cls)))
 
     def _instance(self, value: Any) -> bytes:
         kind = type(value)
@@ -220,10 +269,13 @@ class StateWalk:
             return self._walk(torch.empty(0, dtype=torch.uint8).set_(storage.cpu()).numpy())
         if is_project_class(kind):
             return self._all("own", (kind, getattr(value, "__dict__", None), self._reduced(value)))
-        names = [cls.__name__ for cls in kind.__mro__]
-        if any(map(_CLIENT.fullmatch, names)):
+        if any(_CLIENT.fullmatch(cls.__name__) for cls in kind.__mro__):
             return self._client(value)
-        if any(map(_MACHINERY.fullmatch, names)):
+        # By package too: an agent framework's `AgentExecutor` is the system itself.
+        if any(_MACHINERY.fullmatch(c.__name__) and _package(c) in _RUNTIMES for c in kind.__mro__):
+            return self._walk(kind)
+        if issubclass(kind, io.IOBase) and getattr(value, "mode", "") in ("a", "ab", "w", "wb"):
+            self.outputs.add(os.path.abspath(str(getattr(value, "name", ""))))
             return self._walk(kind)
         return self._all("object", (kind, self._reduced(value) or getattr(value, "__dict__", None)))
 
@@ -242,13 +294,17 @@ class StateWalk:
 
     def _client(self, client: Any) -> bytes:
         """A client counts by its type and settings: its connections come and go."""
-        self.has_hidden_state = True
+        # A web client holds no data of its own, whatever its locks and TLS contexts suggest.
+        is_web = _WEB_CLIENTS.fullmatch(_package(type(client)))
+        is_hidden = self.has_hidden_state = self.has_hidden_state or not is_web
         members = getattr(client, "__dict__", {})
         if isinstance(client, socket.socket):
             try:
                 self.has_private_socket |= is_private(client.getpeername())
             except OSError:
                 return self._walk(type(client))
+        known = len(self._functions)
         self._walk(members)  # A kept-alive connection is reused without any audit event.
-        settings = {k: v for k, v in members.items() if type(v) is str and not k.startswith("_")}
-        return self._all("client", (type(client), settings, str(members.get("_base_url"))))
+        self.has_hidden_state = is_hidden
+        hooks = sorted(self._functions[known:])
+        return self._all("client", (type(client), client_settings(members), hooks))

@@ -108,6 +108,7 @@ class Packer:
         needed.packages.update(name.partition(".")[0] for name in self._late)
         spared = {
             SERVICE,
+            *(name for name in found if name.startswith("tree:")),
             *(f"env:{name}" for name in scripts.variables - needed.variables),
             *(f"package:{name}" for name in scripts.packages - needed.packages),
             *(
