@@ -1,5 +1,6 @@
 """What a newcomer meets: the usual mistakes, and the commands that reports suggest."""
 
+import re
 import shlex
 
 import pytest
@@ -58,3 +59,17 @@ def test_a_staged_system_that_falls_short_is_sent_to_its_diagnosis(tmp_path):
     sureval("init", "--example", "rag", cwd=tmp_path)
     done = sureval("run", cwd=tmp_path / "rag")
     assert "ranked below top_k" in sureval(*suggested(done), cwd=tmp_path / "rag").words
+
+
+def test_a_stored_comparison_shows_the_verdict_that_it_gave(tmp_path):
+    start(tmp_path, "return 'bad' if text == 'fine 0' else 'good'")
+    assert [sureval("run", cwd=tmp_path).code for _ in range(2)] == [0, 0]
+    rules = [
+        {"id": "none-fail", "metric": "correct", "max_failures": 0},
+        {"id": "no-worse", "metric": "correct", "kind": "non_inferiority", "margin": 0.5},
+    ]
+    write(tmp_path, {"release.yaml": [{"rules": rules}]})
+    done = sureval("compare", "latest", "latest~1", cwd=tmp_path)
+    [name] = set(re.findall(r"sha256:\w+", done.out))
+    assert done.code == 1
+    assert sureval("inspect", name, cwd=tmp_path).out == done.out

@@ -155,6 +155,8 @@ class Comparison(Record):
     differences: tuple[Difference, ...]
     """Whole-suite differences first, then those of slices."""
     gate: GateResult | None = None
+    candidate_gate: GateResult | None = None
+    """The same policy's run rules on the candidate, which may have been run under another."""
     advice: tuple[Advice, ...] = ()
     cases: tuple[PairedCase, ...] = ()
     """For each metric: broken, fixed, missing, excluded and unchanged pairs, in that order."""

@@ -49,7 +49,8 @@ def analyze_run(
     if policy and policy.rules:
         check_rules(policy.rules, source.metrics)
         checks = source.checks(policy.rules, policy)
-        notes = error_notes(observations)
+        # A comparison's own gate counts the errors of both runs.
+        notes = [] if comparing and policy.comparison_rules else error_notes(observations)
         if policy.comparison_rules and not comparing:
             names = ", ".join(rule.id for rule in policy.comparison_rules)
             notes.append(f"Not applied, because they need a baseline: {names}.")

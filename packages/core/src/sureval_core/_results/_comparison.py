@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sureval_protocols import Comparison, ConfigError, DiagnosisReport, GateResult
+from sureval_protocols import Comparison, ConfigError, DiagnosisReport, GateResult, digest
 
 from .. import _analysis
 from .._analysis import ReleasePolicy
@@ -64,13 +64,13 @@ def compare(
         criteria=criteria,
         slices=slices,
     )
+    candidate = candidate.analyzed(policy, comparing=True)
+    if (gate := candidate.gate) is not None:
+        own = {"id": digest([comparison.id, gate.gate_key]), "candidate_gate": gate}
+        comparison = comparison.model_copy(update=own)
     if not candidate.store.is_read_only:
         save_document(candidate.store, comparison)
-    return ComparisonEvaluationResult(
-        candidate=candidate.analyzed(policy, comparing=True),
-        baseline=baseline,
-        comparison=comparison,
-    )
+    return ComparisonEvaluationResult(candidate=candidate, baseline=baseline, comparison=comparison)
 
 
 def _side(result: EvaluationResult) -> "_analysis.Side":
@@ -99,8 +99,10 @@ def load_result(
     if isinstance(document, DiagnosisReport):
         parent = load_run(document.parent_run_id, store=opened)
         return DiagnosisResult(diagnosis=document, parent=parent)
+    candidate = load_run(document.spec.candidate_run_id, store=opened)
+    candidate.run = candidate.run.model_copy(update={"gate": document.candidate_gate})
     return ComparisonEvaluationResult(
-        candidate=load_run(document.spec.candidate_run_id, store=opened),
+        candidate=candidate,
         baseline=load_run(document.spec.baseline_run_id, store=opened),
         comparison=document,
     )

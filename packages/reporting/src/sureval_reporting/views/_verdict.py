@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from sureval_protocols import (
     Completeness,
     DecisionState,
-    GateResult,
     ReleaseAction,
     Run,
     RunStatus,
@@ -79,7 +78,7 @@ def verdict_of(subject: Decided, *, error_text: bool = True) -> Verdict:
     else:
         next_step = next_step_of(subject, rules)
     notes = [note for stored in runs.values() if (note := _stop_reason(stored.run, error_text))]
-    notes += _gate_notes(gates) or _errors(runs)
+    notes += [note for gate in gates for note in gate.notes] or _errors(runs)
     return Verdict(
         action=action,
         exit_code=min(exit_codes, key=_EXIT_PRIORITY.index),
@@ -112,15 +111,6 @@ def _stop_reason(run: Run, error_text: bool) -> str | None:
     if run.stop_reason and run.status == RunStatus.RUN_ERROR and not error_text:
         return "Stopped by an error, whose text is left out here."
     return run.stop_reason and f"Stopped: {run.stop_reason}"
-
-
-def _gate_notes(gates: list[GateResult]) -> list[str]:
-    if len(gates) < 2:
-        return [note for gate in gates for note in gate.notes]
-    # The candidate's gate repeats its errors, and does not know that it now has a baseline.
-    own, candidates = (gate.notes for gate in gates)
-    said = {note.replace("candidate ", "") for note in own}
-    return [*own, *(n for n in candidates if n not in said and "need a baseline" not in n)]
 
 
 def _errors(runs: dict[str, StoredRun]) -> list[str]:
