@@ -81,7 +81,7 @@ def test_truncated_and_crashed_cases_are_missing_and_slices_are_read():
     by_slice = {
         m.scope: m.estimate for m in run.run.slice_metrics if m.metric == "agent_tool_sequence"
     }
-    assert by_slice == {"slice/tool_calls=le_1": 0, "slice/tool_calls=gt_1": 1}
+    assert by_slice == {"slice/tool_calls:1=le_1": 0, "slice/tool_calls:1=gt_1": 1}
 
 
 def test_a_malformed_reference_is_refused_before_the_run():

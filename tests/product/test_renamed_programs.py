@@ -235,6 +235,12 @@ DECISION_KEYS = """
 """
 
 
+def test_a_project_file_that_was_not_renamed_is_pointed_out(folder):
+    cli.write(folder, {"oloproof.yaml": PROJECT["sureval.yaml"]})
+    done = cli.sureval("run", cwd=folder)
+    assert (done.code, "Rename oloproof.yaml to sureval.yaml" in done.words) == (2, True)
+
+
 def test_a_project_stops_resumes_and_reports_as_json(folder):
     cli.write(folder, PROJECT)
     stopped, resumed = (cli.sureval("run", "--json", cwd=folder) for _ in range(2))

@@ -117,9 +117,8 @@ def load_project(path: str | os.PathLike[str] | None = None) -> Project:
     if file.is_dir():
         file /= PROJECT_FILE
     if not file.exists():
-        other = file.with_suffix(".yml")
         remedy = "Start one with `sureval init`, or name one with --config."
-        if other.exists():
+        for other in filter(Path.exists, (file.with_stem("oloproof"), file.with_suffix(".yml"))):
             remedy = f"Rename {other.name} to {file.name}, or name it with --config."
         raise ConfigError(f"There is no project file at {file}. {remedy}")
     return Project(path=file, file=read_project_file(file))
