@@ -207,3 +207,11 @@ evaluators:
     assert done.returncode == 0, done.stderr
     rubrics = [request.sections.get("Rubric") for request in server.requests]
     assert rubrics == ["Be strict.", None, "Be strict."]
+
+
+def test_a_judge_that_is_down_from_the_start_stops_the_run():
+    with StubJudge() as server:
+        judge = rubric_judge(server)
+    with pytest.raises(RunStopped, match="cannot be reached") as stop:
+        run(judge, n=500)
+    assert stop.value.results[-1].run.spend.judge_calls < 200

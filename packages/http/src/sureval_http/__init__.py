@@ -2,12 +2,13 @@
 
 from ._address import check_url, is_loopback, origin, shown
 from ._endpoint import Endpoint, endpoint
-from ._reply import HttpError, Reply
+from ._reply import HttpError, Reply, Unreachable
 
 __all__ = [
     "Endpoint",
     "HttpError",
     "Reply",
+    "Unreachable",
     "check_url",
     "endpoint",
     "is_loopback",

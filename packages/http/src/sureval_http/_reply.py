@@ -30,6 +30,10 @@ class HttpError(TransientError):
         self.reply = reply
 
 
+class Unreachable(HttpError):
+    """No connection could be made, whatever the request."""
+
+
 def is_retryable(reply: Reply) -> bool:
     by_status = reply.status in (408, 409, 429) or reply.status >= 500
     said = reply.headers.get("x-should-retry", "").lower()

@@ -7,7 +7,7 @@ import aiohttp
 from sureval_protocols import MAX_BYTES, ConfigError
 
 from ._address import proxy_for, shown, tls_context
-from ._reply import HttpError, Reply
+from ._reply import HttpError, Reply, Unreachable
 
 
 class Transport:
@@ -79,4 +79,5 @@ def _failed(url: str, error: aiohttp.ClientError) -> HttpError:
             "For a private authority, set SSL_CERT_FILE to its PEM file.",
             retryable=False,
         )
-    return HttpError(f"The connection to {shown(url)} failed: {cause or type(error).__name__}")
+    kind = Unreachable if isinstance(error, aiohttp.ClientConnectorError) else HttpError
+    return kind(f"The connection to {shown(url)} failed: {cause or type(error).__name__}")

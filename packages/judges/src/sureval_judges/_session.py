@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from sureval_http import Unreachable
 from sureval_protocols import (
     ConfigError,
     JudgeError,
@@ -31,6 +32,7 @@ class _Lane:
 
     places: asyncio.Semaphore
     stopped: RunStopped | None = None
+    has_answered: bool = False
 
 
 class Session:
@@ -75,14 +77,22 @@ class Session:
 
     async def call(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """The provider's answer. Whatever only concerns this case becomes a `JudgeError`."""
+        lane = self._lane
         try:
-            return await self._context.retry.run(lambda: self._attempt(attempt))
+            answer = await self._context.retry.run(lambda: self._attempt(attempt))
         except (ConfigError, JudgeError, RunStopped):
             raise
         except TransientError as error:
+            if isinstance(error, Unreachable) and not lane.has_answered:
+                lane.stopped = RunStopped(
+                    f"The judge cannot be reached. Start its server, or check `base_url`. ({error})"
+                )
+                raise lane.stopped from None
             raise JudgeError(str(error)) from None
         except Exception as error:
             raise JudgeError(str(error), type=type(error).__name__) from None
+        lane.has_answered = True
+        return answer
 
     async def _attempt(self, attempt: Callable[[], Awaitable[T]]) -> T:
         lane = self._lane

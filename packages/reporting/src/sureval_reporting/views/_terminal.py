@@ -84,7 +84,9 @@ def _write_report(screen: Screen, subject: Decided, all_slices: bool) -> None:
 def _write_first_cause(screen: Screen, stored: StoredRun) -> None:
     """Errors, or a rate of zero, mostly have one cause, which the first such case shows."""
     run = stored.run
-    never = {m.metric for m in run.metrics if m.estimate == 0}
+    # Other evaluators' reasons can quote a case, which a build log should not get.
+    matching = {each.criterion for each in stored.evaluators if each.type == "exact_match"}
+    never = {m.metric for m in run.metrics if m.estimate == 0} & matching
     if not (never or run.execution_errors or run.judgment_errors):
         return
     for case in stored.iter_cases(stored.failed_ids()[:_SEARCHED]):
