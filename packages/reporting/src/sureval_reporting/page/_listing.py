@@ -1,7 +1,7 @@
 """The cases that a page carries, within limits that keep it quick to open."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup
@@ -13,6 +13,7 @@ from sureval_reporting.views._content import Content
 from ._histogram import Histogram, histogram
 
 _TEXT_LIMIT = 10_000
+_PIECE = 100
 _encode = json.Encoder().encode
 
 
@@ -71,9 +72,14 @@ class Listing:
                 self._measures["Cost", role].append(case.cost_usd)
 
     @property
-    def data(self) -> Markup:
-        """JSON without `<`, so that no text can close the script element that holds it."""
-        return Markup((b"[%b]" % b",".join(self._entries)).replace(b"<", rb"\u003c").decode())
+    def data(self) -> Iterator[Markup]:
+        """JSON without `<`, so that no text can close the script element that holds it.
+
+        It comes in pieces, because the template copies what it is given several times.
+        """
+        for start in range(0, len(self._entries), _PIECE):
+            piece = b"," * bool(start) + b",".join(self._entries[start : start + _PIECE])
+            yield Markup(piece.replace(b"<", rb"\u003c").decode())
 
     @property
     def left_out(self) -> list[str]:
