@@ -15,8 +15,10 @@ MAX_DEPTH: Final = 200
 ABSENT: Final[Any] = msgspec.UNSET
 """What `at_path` gives for a path that is not there, as against a stated null."""
 
-_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_STRING = re.compile(rb'"[^"]*+"?')
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
+_USUAL_DEPTH = 8
 
 
 class NotJson(ValueError):
@@ -92,12 +94,23 @@ def load_json(data: bytes, *, max_bytes: int = MAX_BYTES) -> Any:
 def _check_limits(data: bytes, max_bytes: int = MAX_BYTES) -> None:
     if len(data) > max_bytes:
         raise NotJson(f"larger than the limit of {max_bytes // 2**20} MB")
-    if data.count(b"[") + data.count(b"{") > MAX_DEPTH:
-        brackets = _STRING.sub(b"", data).translate(None, _NOT_BRACKETS)
-        if any(
-            depth > MAX_DEPTH for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)
-        ):
-            raise NotJson(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    if len(data) > MAX_DEPTH and _is_too_deep(data):
+        raise NotJson(f"nested deeper than the limit of {MAX_DEPTH} levels")
+
+
+def _is_too_deep(data: bytes) -> bool:
+    """By methods of bytes where it can be: a loop would cost ten times the encoding."""
+    marks = data.translate(_SQUARE, _NOT_STRUCTURE)
+    if marks.count(b"[") <= MAX_DEPTH:
+        return False
+    if b"\\" in data:
+        marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARE, _NOT_STRUCTURE)
+    outer = brackets = _STRING.sub(b"", marks.replace(b'""', b""))
+    for _ in range(_USUAL_DEPTH):
+        outer = outer.replace(b"[]", b"")
+    if outer.count(b"[") + _USUAL_DEPTH <= MAX_DEPTH:
+        return False
+    return any(depth > MAX_DEPTH for depth in accumulate(1 if b in b"[" else -1 for b in brackets))
 
 
 def canonical_json(value: Any) -> bytes:
