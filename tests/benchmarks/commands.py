@@ -49,11 +49,12 @@ SLICES = "slices: [metadata.language, metadata.topic]\n"
 RULE = "rules:\n  - {id: good, metric: right, min: %s}\n"
 NO_WORSE = "  - {id: no-worse, metric: right, kind: non_inferiority, margin: 0.05}\n"
 
+IMPORTS = "import sureval, sureval_core as core"
 SUITE = "dataset='cases.jsonl', evaluators=app.EVALUATORS, policy='release.yaml'"
 EVALUATE = f"import app; sureval.evaluate(system=app.answer, {SUITE}"
-LATEST = "from sureval_core import load_run; load_run()"
+LATEST = "core.load_run()"
 TERMINAL = "run, cached, on a terminal"
-TEXT_ROWS = {
+COMMAND_ROWS = {
     "run, cold": "run --fresh",
     "run, cached": "run",
     TERMINAL: "run",
@@ -83,11 +84,11 @@ TEXT_ROWS = {
 }
 PYTHON_ROWS = {
     "cases()": f"{LATEST}.cases()",
-    "iter_cases()": f"from collections import deque; {LATEST.replace('; ', '; deque(')}"
-    ".iter_cases(), 0)",
+    "iter_cases()": f"sum(1 for _ in {LATEST}.iter_cases())",
     "failures()": f"{LATEST}.failures()",
     "report()": f"{LATEST}.report()",
     "to_html()": f"{LATEST}.to_html()",
+    "compare().to_html()": f"core.compare({LATEST}, core.load_run('latest~1')).to_html()",
     "evaluate(), cold": f"{EVALUATE}, fresh=True)",
     "evaluate(), cached": f"{EVALUATE})",
     "evaluate_comparison()": "import app; sureval.evaluate_comparison("
@@ -101,8 +102,8 @@ LAST_ROWS = {
 CLI = [sys.executable, "-m", "sureval_cli"]
 PYTHON = [sys.executable, "-c"]
 ROWS = (
-    {name: CLI + words.split() for name, words in TEXT_ROWS.items()}
-    | {name: [*PYTHON, f"import sureval; {code}"] for name, code in PYTHON_ROWS.items()}
+    {name: CLI + words.split() for name, words in COMMAND_ROWS.items()}
+    | {name: [*PYTHON, f"{IMPORTS}; {code}"] for name, code in PYTHON_ROWS.items()}
     | {name: CLI + words.split() for name, words in LAST_ROWS.items()}
 )
 VERDICTS = {0, 1, 3}
