@@ -85,7 +85,7 @@ def read_cases(
                 judgments=judgments,
                 link=link,
                 artifacts=artifacts,
-                not_needed=spared[position],
+                not_needed=bool(spared[position]),
             )
 
 
