@@ -176,6 +176,15 @@ def test_a_file_that_native_code_opens_under_a_computed_name_is_noticed(suffix, 
     assert outcome() == (0, 0)
 
 
+def test_a_native_reader_is_noticed_in_a_notebook(library):
+    library("polars", NATIVE_READER)
+    cell = "import polars\ndef answer(x): return polars.read(f'{x * 0}.parquet')"
+    exec(compile(cell, "<cell 1>", "exec"), notebook := {"__name__": "__main__"})
+    for value, estimate in (("yes", 1), ("bad", 0)):
+        write("0.parquet", value)
+        assert run(notebook["answer"]).metrics[0].estimate == estimate
+
+
 @pytest.mark.parametrize("path", ["prompts/{x}.txt", ".env"])
 def test_an_optional_file_that_appears_is_noticed(path):
     write("prompts/default.txt", "")
@@ -286,3 +295,37 @@ def test_the_audit_hook_keeps_a_bounded_record(monkeypatch):
         app.load(n)
     assert len(_audit.reads_by_code[app.__file__, "load"]) == 11
     assert [calls(run(app.answer)), calls(run(app.answer))] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import os, lib.helper as helper",
+        "from lib import (  # the (only) one\n    helper,\n)",
+        "from lib \\\n    import helper",
+        "A = 1; from lib import helper  # why",
+        "try: from lib.helper import A\nfinally: pass",
+    ],
+)
+def test_an_import_counts_however_it_is_written(statement):
+    write("lib/__init__.py", "")
+    write("lib/helper.py", "A = 1")
+    write("app.py", f"{statement}\ndef answer(x): return 'yes'")
+    assert [outcome(), outcome()] == [(1, 3), (1, 0)]
+    write("lib/helper.py", "A = 1  # edited")
+    assert outcome() == (1, 3)
+
+
+@pytest.mark.parametrize("row", ["{'tags': [MODE]}", "{'tags': {MODE, 'z', 'zz', 'zzz'}}"])
+def test_a_large_global_is_the_same_in_every_process_until_it_changes(row, monkeypatch):
+    write(
+        "app.py",
+        f"import os\nMODE = os.environ['mode']\nROWS = [{row} for _ in range(300)]\n"
+        "def answer(x): return min(ROWS[0]['tags'])",
+    )
+    seen = []
+    for seed, mode in enumerate(["yes", "yes", "bad"], 1):
+        monkeypatch.setenv("PYTHONHASHSEED", str(seed))
+        monkeypatch.setenv("mode", mode)
+        seen.append(run_script(SCRIPT.format(module="app")))
+    assert seen == ["1.0 1", "1.0 0", "0.0 1"]

@@ -80,9 +80,8 @@ class Fingerprint:
                 self._add(read)
 
     def _loaded_late_imports(self) -> list[object]:
-        names = self.walk.late_imports
-        packages = {name.partition(".")[0] for name in names}
-        modules = map(sys.modules.get, sorted(names | packages))
+        names = self.walk.late_imports | self.walk.late_packages
+        modules = map(sys.modules.get, sorted(names))
         return [module for module in modules if module and is_project_module(module)]
 
     def _key_with_late_imports(self) -> str:
@@ -99,7 +98,7 @@ class Fingerprint:
         for name in graph.variables:
             self._add(Read.now("env", name))
         is_connected = walk.has_private_socket or keeps_private_connection(walk.code)
-        if packages & _NATIVE_CLIENTS or is_connected:
+        if (packages | walk.late_packages) & _NATIVE_CLIENTS or is_connected:
             self._add(Read.service("connects to a local or private address"))
         script = getattr(sys.modules.get("__main__"), "__file__", None)
         for file in graph.files:
@@ -129,8 +128,10 @@ class Fingerprint:
     def _add_native_files(self, graph: ImportGraph, texts: set[str], bases: set[str]) -> None:
         """No event tells which file a native reader opens, so all that it could open count."""
         walk = self.walk
-        late = {name.partition(".")[0] for name in walk.late_imports}
-        readers = (walk.packages | late) & graph.packages
+        # A table in memory may be made of a reader's arrays, which is no reason by itself.
+        is_in_files = all(os.path.isfile(file) for file in walk.globals_used)
+        readers = walk.packages & graph.packages if is_in_files else set(walk.packages)
+        readers |= walk.late_packages
         readers |= {name for name in walk.names if name.startswith("read_")}
         if not native_suffixes(readers, ()):
             return

@@ -5,22 +5,25 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.machinery import EXTENSION_SUFFIXES
 
 from ._places import is_ours, is_project, is_project_module
 
-_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
+_IMPORT = re.compile(
+    rb"[\n;:][ \t]*((?:from|import)\b(?:[^\n#;(\\]|\\\r?\n|\((?:#[^\n]*+|[^()])*+\))*+)"
+)
+_VARIABLE = re.compile(rb"""["']([A-Z][A-Z0-9_]+)["']""")
 _READS_ENVIRONMENT = re.compile(rb"environ|getenv")
 _IMPORTS_BY_NAME = re.compile(rb"import_module|__import__|sys\.modules|resolve_name|runpy")
 
 
 @dataclass(frozen=True)
 class _Source:
-    tree: ast.Module
-    imports: list[tuple[int, list[str]]]
+    imports: set[tuple[int, tuple[str, ...]]]
     """Each import's level of leading dots, and the parts of its name."""
     variables: set[str]
     imports_by_name: bool
@@ -31,29 +34,34 @@ def _texts(node: ast.AST) -> set[str]:
     return {constant for constant in constants if isinstance(constant, str)}
 
 
-@lru_cache(maxsize=2048)
-def _parse(text: bytes) -> _Source:
+@lru_cache(maxsize=256)
+def _statements(text: bytes) -> list[ast.stmt]:
     try:
-        tree = ast.parse(text)
+        return ast.parse(text).body
     except (SyntaxError, ValueError):
-        tree = ast.Module([], [])
-    imports: list[tuple[int, list[str]]] = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imports += [(0, alias.name.split(".")) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            module = node.module.split(".") if node.module else []
-            imports += [(node.level, [*module, alias.name]) for alias in node.names]
-    named = _texts(tree) if _READS_ENVIRONMENT.search(text) else set()
-    variables = set(filter(_VARIABLE.fullmatch, named))
-    return _Source(tree, imports, variables, bool(_IMPORTS_BY_NAME.search(text)))
+        return []
 
 
-def _source(path: str) -> _Source:
+@lru_cache(maxsize=2048)
+def _scan(text: bytes) -> _Source:
+    """Only the import statements are parsed: whole modules would take seconds in a big project."""
+    imports: set[tuple[int, tuple[str, ...]]] = set()
+    for statement in _IMPORT.findall(b"\n" + text.removeprefix(BOM_UTF8)):
+        for node in _statements(statement):
+            if isinstance(node, ast.Import):
+                imports.update((0, tuple(alias.name.split("."))) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = node.module.split(".") if node.module else []
+                imports.update((node.level, (*module, alias.name)) for alias in node.names)
+    named = _VARIABLE.findall(text) if _READS_ENVIRONMENT.search(text) else ()
+    return _Source(imports, set(map(os.fsdecode, named)), bool(_IMPORTS_BY_NAME.search(text)))
+
+
+def _source(path: str) -> bytes:
     if not path.endswith(".py"):
-        return _parse(b"")
+        return b""
     with open(path, "rb") as file:
-        return _parse(file.read())
+        return file.read()
 
 
 @dataclass
@@ -66,26 +74,27 @@ class ImportGraph:
 def follow_imports(files: Iterable[str]) -> ImportGraph:
     """Everything that these modules import, at any depth and inside functions, importing none."""
     graph = ImportGraph()
-    waiting = list(files)
+    waiting, followed = list(files), set()
     while waiting:
         path = waiting.pop()
         if path in graph.files or not os.path.isfile(path):
             continue
         graph.files.add(path)
-        source = _source(path)
+        source = _scan(_source(path))
         graph.variables |= source.variables
         for level, parts in source.imports:
             if level:
                 folder = os.path.normpath(os.path.join(path, *[os.pardir] * level))
                 waiting += [os.path.join(folder, "__init__.py"), *_files_along([folder], parts)]
-            else:
+            elif parts not in followed:
+                followed.add(parts)
                 waiting += _absolute(parts, graph)
         if source.imports_by_name:
             waiting += _loaded_beside(path)
     return graph
 
 
-def _absolute(parts: list[str], graph: ImportGraph) -> list[str]:
+def _absolute(parts: Sequence[str], graph: ImportGraph) -> list[str]:
     try:
         spec = importlib.util.find_spec(parts[0])
     except (ImportError, ValueError):
@@ -99,7 +108,7 @@ def _absolute(parts: list[str], graph: ImportGraph) -> list[str]:
     return []
 
 
-def _files_along(folders: list[str], parts: list[str]) -> Iterator[str]:
+def _files_along(folders: list[str], parts: Sequence[str]) -> Iterator[str]:
     for folder in folders:
         for part in parts:
             folder = os.path.join(folder, part)
@@ -118,7 +127,7 @@ def texts_behind(path: str, names: set[str]) -> set[str]:
     """The string literals of the top-level statements that built these globals."""
     definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
     wanted, texts = set(names), set()
-    for statement in reversed(_source(path).tree.body):
+    for statement in reversed(_statements(_source(path))):
         used = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
         if isinstance(statement, definitions):
             builds = statement.name in wanted

@@ -11,12 +11,12 @@ import socket
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from importlib.util import resolve_name
 from pathlib import PurePath
-from pickle import PickleBuffer
+from pickle import PickleBuffer, Pickler
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, Literal, NoReturn
 
 from .._secrets import Secrets, only_grants_access
 from ._audit import CodeKey, is_private
@@ -37,14 +37,14 @@ _KEY_NAME = re.compile(
 )
 _KEY = re.compile(r"(?:\w+ )?((?=\S*\d)\S{16,})")
 _MAX_TEXTS = 2000
+_MANY = 200
 # scikit-learn's text vectorizers keep a memory address here, another one in every process.
 _ADDRESS = "_stop_words_id"
 
 
 def _hash(*parts: bytes | memoryview) -> bytes:
-    hasher = hashlib.sha256()
+    hasher = hashlib.sha256(marshal.dumps(list(map(len, parts)), 2))
     for part in parts:
-        hasher.update(b"%d:" % len(part))
         hasher.update(part)
     return hasher.digest()
 
@@ -54,8 +54,37 @@ def _names_a_key(name: str) -> bool:
     return len(name) < 60 and bool(_KEY_NAME.fullmatch(name))
 
 
+class _PlainPickler(Pickler):
+    def reducer_override(self, value: object) -> NoReturn:
+        raise ValueError("not plain data")
+
+
+def _plain_digest(value: object) -> bytes | None:
+    """Nested lists, dicts and scalars at native speed; `None` if there is anything else."""
+    data = io.BytesIO()
+    # Protocol 3 refuses sets, whose order varies. `fast` ignores which objects are shared.
+    pickler = _PlainPickler(data, 3)
+    pickler.fast = True
+    try:
+        pickler.dump(value)
+    except (ValueError, RecursionError):
+        return None
+    return _hash(b"plain", data.getbuffer())
+
+
 def _package(cls: type) -> str:
     return str(cls.__module__).partition(".")[0]
+
+
+def _treatment(kind: type) -> Literal["own", "client", "machinery", "object"]:
+    if is_project_class(kind):
+        return "own"
+    if any(_CLIENT.fullmatch(cls.__name__) for cls in kind.__mro__):
+        return "client"
+    # By package too: an agent framework's `AgentExecutor` is the system itself.
+    if any(_MACHINERY.fullmatch(c.__name__) and _package(c) in _RUNTIMES for c in kind.__mro__):
+        return "machinery"
+    return "object"
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -108,9 +137,14 @@ class StateWalk:
         """Something may hold data that the digest misses: a client, a native object, a memo."""
         self.has_private_socket = False
         self._functions: list[bytes] = []
+        self._treatment = cache(_treatment)
         self._modules: dict[str, ModuleType] = {}
         self._done: dict[int, tuple[object, bytes]] = {}
         self._secrets = Secrets(only_grants_access)
+
+    @property
+    def late_packages(self) -> set[str]:
+        return {name.partition(".")[0] for name in self.late_imports}
 
     def digest(self, value: object) -> bytes:
         """The digest of a value, with the members that its code uses of the project's modules."""
@@ -143,11 +177,11 @@ class StateWalk:
         if issubclass(kind, type):
             # Decorating a staged class again gives a subclass that differs only in its settings.
             value = vars(value).get("__sureval_same_as__", value)
-        if id(value) not in self._done:
+        if (address := id(value)) not in self._done:
             # Holding the value keeps its id its own; the stand-in digest ends cycles.
-            self._done[id(value)] = value, b"cycle"
-            self._done[id(value)] = value, self._compound(value)
-        return self._done[id(value)][1]
+            self._done[address] = value, b"cycle"
+            self._done[address] = value, self._compound(value)
+        return self._done[address][1]
 
     def _all(self, tag: str, values: Iterable[Any]) -> bytes:
         values = list(values)
@@ -157,6 +191,8 @@ class StateWalk:
 
     def _compound(self, value: Any) -> bytes:
         kind = type(value)
+        if kind in (list, tuple, dict) and len(value) >= _MANY and (plain := _plain_digest(value)):
+            return plain
         if kind in (list, tuple):
             return self._all(kind.__name__, value)
         if kind is dict:
@@ -193,7 +229,7 @@ class StateWalk:
 
     def _note_credentials(self, members: dict[Any, Any]) -> None:
         """A key may come from a config file or a vault, and never be in the environment."""
-        for name, value in members.items() if len(members) < 200 else ():
+        for name, value in members.items() if len(members) < _MANY else ():
             is_named = type(name) is str and type(value) is str and _names_a_key(name)
             if is_named and (key := _KEY.fullmatch(value)) and not os.path.exists(value):
                 self.credentials.add(key[1])
@@ -267,12 +303,12 @@ class StateWalk:
             # The pickle of a tensor's storage holds its address in memory.
             torch, storage = sys.modules["torch"], getattr(value, "_untyped_storage", value)
             return self._walk(torch.empty(0, dtype=torch.uint8).set_(storage.cpu()).numpy())
-        if is_project_class(kind):
+        treatment = self._treatment(kind)
+        if treatment == "own":
             return self._all("own", (kind, getattr(value, "__dict__", None), self._reduced(value)))
-        if any(_CLIENT.fullmatch(cls.__name__) for cls in kind.__mro__):
+        if treatment == "client":
             return self._client(value)
-        # By package too: an agent framework's `AgentExecutor` is the system itself.
-        if any(_MACHINERY.fullmatch(c.__name__) and _package(c) in _RUNTIMES for c in kind.__mro__):
+        if treatment == "machinery":
             return self._walk(kind)
         if issubclass(kind, io.IOBase) and getattr(value, "mode", "") in ("a", "ab", "w", "wb"):
             self.outputs.add(os.path.abspath(str(getattr(value, "name", ""))))
