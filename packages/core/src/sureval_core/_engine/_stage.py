@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from sureval_protocols import ContractError, EvidenceError, RunStopped, dump_json
+from sureval_protocols import ContractError, EvidenceError, RunStopped, TransientError, dump_json
 
 from .._fingerprint import Fingerprint
 from .._observations import Executed
@@ -17,6 +17,9 @@ from ._engine import Engine
 from ._recorder import Recorder
 
 OK = Executed.OK.value
+_MAX_UNREACHED = 100
+"""Cases in a row. Retrying every one of a large suite against a dead service takes hours."""
+_UNREACHED_STATUSES = (None, 502, 503, 504)
 
 
 class Produced(NamedTuple):
@@ -56,11 +59,13 @@ class Stage:
         self._slots = engine.worker_slots if is_remote else engine.system_slots
         self._records = records
         self._to_json = to_json
+        self._unreached = 0
 
     def stored(self, key: bytes) -> Produced | None:
         if found := self.cache.get(key):
             answer = decode_answer(found[1])
             if answer.status == OK and not answer.masked and self._has_records(answer):
+                self._unreached = 0
                 return Produced(found[0], answer, True)
         return None
 
@@ -122,18 +127,33 @@ class Stage:
         try:
             answer.output = self._output(await engine.context.retry.run(attempt))
             answer.artifacts = tuple(recorder.artifacts)
+            self._unreached = 0
         except (ContractError, EvidenceError, RunStopped):
             raise
         except CallTimeout as error:
             answer.status, answer.error = Executed.TIMEOUT.value, ("Timeout", str(error), None)
         except Exception as error:
             answer.status, answer.error = Executed.ERROR.value, engine.describe(error)
+            self._stop_if_dead(error, answer.error[1])
         finally:
             if recorder.total_usage:
                 answer.usage = stored_usage(engine.system_tally.charge(recorder.total_usage))
         if recorder.fault:
             raise recorder.fault
         return answer, retries_s
+
+    def _stop_if_dead(self, error: Exception, message: str) -> None:
+        is_unreached = (
+            isinstance(error, TransientError)
+            and error.retryable
+            and error.status in _UNREACHED_STATUSES
+        )
+        self._unreached = self._unreached + 1 if is_unreached else 0
+        if self._unreached > _MAX_UNREACHED:
+            raise RunStopped(
+                f"The system was unavailable for {_MAX_UNREACHED} cases in a row. Run again to "
+                f"resume once it is back. The last error: {message}"
+            )
 
     def _output(self, value: Any) -> bytes:
         if type(value) is not Dumped:
