@@ -8,7 +8,7 @@ import zstandard
 
 from support.runs import CORRECT, calls, run
 from support.servers import Answer, Server, StubJudge
-from sureval import HttpSystem, current_case, system
+from sureval import HttpSystem, RunStopped, current_case, system
 from sureval.evaluators import Regex, RubricJudge, evaluator
 from sureval_core import prepare_job, rescore_job, run_sync
 
@@ -120,3 +120,26 @@ def test_a_key_that_was_not_in_the_environment_is_masked(source, folder, capsys,
     written = everything_written(result, folder, capsys)
     assert b"[masked]" in written
     assert LATE_KEY.encode() not in written
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["404 for /v1?key={}&q=1", "{{'api_key': '{}'}}", "Bearer {}", "bad sk-{}", "db://me:{}@db"],
+)
+@pytest.mark.parametrize("error", [ValueError, RunStopped])
+def test_what_a_message_presents_as_a_key_is_masked(message, error):
+    def fails(_):
+        raise error(message.format(LATE_KEY))
+
+    try:
+        shown = run(fails).cases()[0].execution.error.message
+    except RunStopped as stop:
+        shown = str(stop)
+    assert shown[0] == message[0]
+    assert LATE_KEY not in shown
+
+
+def test_a_key_in_the_declared_config_is_masked():
+    config = {"llm": [{"api_key": LATE_KEY, "model": "small-2024-07-18-preview"}]}
+    stored = run(system(lambda _: "yes", config=config)).system.config
+    assert stored == {"llm": [{"api_key": "[masked]", "model": "small-2024-07-18-preview"}]}

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +21,14 @@ _WORD = re.compile(r"[a-z_]{1,15}|[A-Z_]{1,15}|[A-Z][a-z]{1,14}")
 _URL_PASSWORD = re.compile(r"\w://[^/:@\s]*:([^/@\s]+)@")
 _ACCESS_NAME = re.compile(r"(API_?KEY|SECRET|PASSWORD|PASSWD|PASSPHRASE)$", re.IGNORECASE)
 _RANDOM = re.compile(r"[A-Za-z0-9]{16}|[0-9a-f]{4}-[0-9a-f]{12}")
+_KEY_LABEL = r"(?i:api[_-]?key|(?:auth|access|api)[_-]?token|authorization|_secret_value)"
+# Not for a system's globals: one called PASSWORD may be a canary, which a judge must see leak.
+_ANY_LABEL = rf"(?i:{_KEY_LABEL}|password|secret)"
+_LABELLED_KEY = re.compile(r"(?:\w+ )?((?=\S*\d)\S{16,})")
+_KEY_IN_MESSAGE = re.compile(
+    rf"""((?:{_ANY_LABEL}|[?&](?:key|token|sig))["']?[:=] ?["']?|Bearer |\b(?=sk-))"""
+    r"(?=[\w.~+/%-]{0,200}\d)[\w.~+/%-]{16,}"
+)
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S+))""", re.MULTILINE
 )
@@ -40,6 +49,19 @@ def only_grants_access(name: str, value: str) -> bool:
     In doubt a value is masked, and yet counts in fingerprints.
     """
     return is_credential(name, value) and bool(_ACCESS_NAME.search(name) or _RANDOM.search(value))
+
+
+@lru_cache(maxsize=4096)
+def _is_label(name: str, label: str) -> bool:
+    return bool(re.search(f"{label}$", name))
+
+
+def keys_among(members: Iterable[tuple[Any, Any]], label: str = _KEY_LABEL) -> Iterator[str]:
+    """The values that are named as keys. One from a config file is never in the environment."""
+    for name, value in members:
+        is_named = type(name) is str and type(value) is str and _is_label(name[-20:], label)
+        if is_named and (key := _LABELLED_KEY.fullmatch(value)) and not os.path.exists(value):
+            yield key[1]
 
 
 def without_passwords(text: str) -> str:
@@ -100,6 +122,20 @@ class Secrets:
         for secret in self._texts:
             text = text.replace(secret, MASK)
         return text
+
+    def mask_message(self, text: str) -> str:
+        """No verdict rests on a message, so whatever it presents as a key goes too."""
+        return _KEY_IN_MESSAGE.sub(rf"\1{MASK}", without_passwords(self.mask_text(text)))
+
+    def mask_settings(self, value: Any) -> Any:
+        """JSON settings without credentials, those that only their names betray included."""
+        if isinstance(value, list):
+            return [self.mask_settings(item) for item in value]
+        if isinstance(value, dict):
+            for key in keys_among(value.items(), _ANY_LABEL):
+                self.add(key)
+            return {self.mask_text(name): self.mask_settings(item) for name, item in value.items()}
+        return self.mask_message(value) if isinstance(value, str) else value
 
     def mask_json(self, data: bytes) -> bytes:
         """Stored JSON without credentials: the very same object if it holds none."""

@@ -66,4 +66,4 @@ class Engine:
 
     def clean(self, text: str) -> str:
         """Text that is fit to store."""
-        return self.secrets.mask_text(text).encode(errors="backslashreplace").decode()
+        return self.secrets.mask_message(text).encode(errors="backslashreplace").decode()

@@ -54,6 +54,9 @@ async def run_job(
             except BaseException as error:
                 is_chosen = isinstance(error, BudgetReached) or not isinstance(error, Exception)
                 status = RunStatus.CANCELLED if is_chosen else RunStatus.RUN_ERROR
+                if isinstance(error, RunStopped | ConfigError):
+                    # Only the run knows the keys that the system holds.
+                    error.args = (arms[0].engine.clean(str(error)),)
                 # A store that cannot take the partial run must not hide why the run stopped.
                 with suppress(EvidenceError):
                     reason = arms[0].engine.clean(str(error)) or "The run was interrupted."

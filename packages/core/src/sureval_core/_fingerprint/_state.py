@@ -18,7 +18,7 @@ from pickle import PickleBuffer, Pickler
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Literal, NoReturn
 
-from .._secrets import Secrets, only_grants_access
+from .._secrets import Secrets, keys_among, only_grants_access
 from ._audit import CodeKey, is_private
 from ._places import is_project, is_project_class, is_project_module
 from ._settings import client_settings, variables_behind
@@ -32,10 +32,6 @@ _WEB_CLIENTS = re.compile(r"aiohttp|anthropic|httpx\d?|openai|requests|urllib3")
 _ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
 # Frameworks build prompts and schemas from these.
 _DECLARATIONS = {"__annotations__", "__dataclass_fields__", "__doc__", "__pydantic_fields__"}
-_KEY_NAME = re.compile(
-    r"(?i).*(api[_-]?key|(auth|access|api)[_-]?token|authorization|_secret_value)"
-)
-_KEY = re.compile(r"(?:\w+ )?((?=\S*\d)\S{16,})")
 _MAX_TEXTS = 2000
 _MANY = 200
 # scikit-learn's text vectorizers keep a memory address here, another one in every process.
@@ -47,11 +43,6 @@ def _hash(*parts: bytes | memoryview) -> bytes:
     for part in parts:
         hasher.update(part)
     return hasher.digest()
-
-
-@lru_cache(maxsize=4096)
-def _names_a_key(name: str) -> bool:
-    return len(name) < 60 and bool(_KEY_NAME.fullmatch(name))
 
 
 class _PlainPickler(Pickler):
@@ -198,7 +189,8 @@ class StateWalk:
         if kind is dict:
             if _ADDRESS in value:
                 value = {key: item for key, item in value.items() if key != _ADDRESS}
-            self._note_credentials(value)
+            if len(value) < _MANY:
+                self.credentials.update(keys_among(value.items()))
             return self._all("keys", value) + self._all("values", value.values())
         if issubclass(kind, set | frozenset):
             return _hash(b"set", *sorted(map(self._walk, list(value))))
@@ -226,13 +218,6 @@ class StateWalk:
         if issubclass(kind, staticmethod | classmethod):
             return self._walk(value.__func__)
         return self._instance(value)
-
-    def _note_credentials(self, members: dict[Any, Any]) -> None:
-        """A key may come from a config file or a vault, and never be in the environment."""
-        for name, value in members.items() if len(members) < _MANY else ():
-            is_named = type(name) is str and type(value) is str and _names_a_key(name)
-            if is_named and (key := _KEY.fullmatch(value)) and not os.path.exists(value):
-                self.credentials.add(key[1])
 
     def _function(self, function: FunctionType) -> bytes:
         code, namespace = function.__code__, function.__globals__

@@ -84,7 +84,7 @@ class System(ABC):
         version = SystemVersion(
             name=self.name,
             version=self.version,
-            config=Secrets().mask_value(self.config),
+            config=Secrets().mask_settings(self.config),
             code_digest=digest({stage: found.digest for stage, found in fingerprints.items()}),
             records=self.records,
         )
