@@ -15,7 +15,7 @@ from sureval_protocols import Record, digest
 
 from .._root import project_root
 from ._audit import UNWATCHED, Watch, keeps_private_connection, reads_by_code, watching
-from ._dependencies import CHANGED, SERVICE, Read, holds
+from ._dependencies import CHANGED, MISSING, SERVICE, Read, holds
 from ._named_files import named_files, named_folders, outermost
 from ._native_files import native_suffixes
 from ._places import is_project_module
@@ -198,10 +198,12 @@ class Fingerprint:
     def digest(self) -> str:
         """Covers the key and whatever the function is known, so far, to have read."""
         self._catch_up()
+        # A library may look for a variable only on its first use in a process.
         read = sorted(
-            d
-            for d in self.dependencies.items()
-            if not d[0].startswith(("named:", "tree:", SERVICE))
+            (name, value)
+            for name, value in self.dependencies.items()
+            if not name.startswith(("named:", "tree:", SERVICE))
+            and not (name.startswith("env:") and value == MISSING)
         )
         return "sha256:" + hashlib.sha256(repr((self.key, read)).encode()).hexdigest()
 
