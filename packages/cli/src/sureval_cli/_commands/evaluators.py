@@ -59,7 +59,7 @@ def validate(
     print_agreement(found)
     if not found:
         raise protocols.ConfigError(f"{named(version)} {against_bars(found)}")
-    say(f"{named(version)} is VALIDATED. Decide again with `sureval gate latest`.")
+    say(f"{named(version)} is VALIDATED. Decide again with `sureval gate` or `sureval compare`.")
 
 
 @command.command("try")
