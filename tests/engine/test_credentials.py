@@ -143,3 +143,8 @@ def test_a_key_in_the_declared_config_is_masked():
     config = {"llm": [{"api_key": LATE_KEY, "model": "small-2024-07-18-preview"}]}
     stored = run(system(lambda _: "yes", config=config)).system.config
     assert stored == {"llm": [{"api_key": "[masked]", "model": "small-2024-07-18-preview"}]}
+
+
+def test_a_plain_word_in_a_dotenv_file_is_left_alone():
+    Path(".env").write_text("POSTGRES_PASSWORD=postgres")
+    assert run(lambda _: "use postgres").cases()[0].execution.output == "use postgres"

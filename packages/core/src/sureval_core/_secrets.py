@@ -25,13 +25,12 @@ _KEY_LABEL = r"(?i:api[_-]?key|(?:auth|access|api)[_-]?token|authorization|_secr
 # Not for a system's globals: one called PASSWORD may be a canary, which a judge must see leak.
 _ANY_LABEL = rf"(?i:{_KEY_LABEL}|password|secret)"
 _LABELLED_KEY = re.compile(r"(?:\w+ )?((?=\S*\d)\S{16,})")
-_KEY_IN_MESSAGE = re.compile(
+# Compiled on first use, which most runs never come to.
+_KEY_IN_MESSAGE = (
     rf"""((?:{_ANY_LABEL}|[?&](?:key|token|sig))["']?[:=] ?["']?|Bearer |\b(?=sk-))"""
     r"(?=[\w.~+/%-]{0,200}\d)[\w.~+/%-]{16,}"
 )
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S+))""", re.MULTILINE
-)
+_ASSIGNMENT = r"""(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*(?:"(.*?)"|'(.*?)'|(\S+))"""
 
 
 def is_credential(name: str, value: str) -> bool:
@@ -80,8 +79,10 @@ class Secrets:
         # A settings library reads this file without touching the environment.
         with suppress(OSError):
             if (dotenv := project_root() / ".env").is_file():
-                lines = _ASSIGNMENT.findall(dotenv.read_text("utf-8-sig", errors="replace"))
-                self._read((name, "".join(value)) for name, *value in lines)
+                lines = re.findall(_ASSIGNMENT, dotenv.read_text("utf-8-sig", errors="replace"))
+                values = ((name, "".join(value)) for name, *value in lines)
+                # The file may be Docker's alone, with a password such as `postgres`.
+                self._read(pair for pair in values if not _WORD.fullmatch(pair[1]))
 
     def read_environment(self) -> None:
         """Cheap enough for every call, any of which may load a key."""
@@ -125,7 +126,7 @@ class Secrets:
 
     def mask_message(self, text: str) -> str:
         """No verdict rests on a message, so whatever it presents as a key goes too."""
-        return _KEY_IN_MESSAGE.sub(rf"\1{MASK}", without_passwords(self.mask_text(text)))
+        return re.sub(_KEY_IN_MESSAGE, rf"\1{MASK}", without_passwords(self.mask_text(text)))
 
     def mask_settings(self, value: Any) -> Any:
         """JSON settings without credentials, those that only their names betray included."""

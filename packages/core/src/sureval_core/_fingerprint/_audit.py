@@ -27,12 +27,11 @@ _PROBES = re.compile(
     r"(.*/)?(uname|lscpu|ldconfig|lsb_release|sysctl|sw_vers|nproc|wmic|ver|file)\b[^;|&]*"
 )
 # Libraries read these to learn about the machine, or to authenticate.
-_NO_SETTING = re.compile(
-    r"(_|PYTHON|PYTEST|XDG_|LC_|SSL|OMP_|MKL_|OPENBLAS_|LOKY_|GITHUB_|CONDA_|SUREVAL_).*"
+_NO_SETTING = (
+    r"(?i)(_|PYTHON|PYTEST|XDG_|LC_|SSL|OMP_|MKL_|OPENBLAS_|LOKY_|GITHUB_|CONDA_|SUREVAL_).*"
     r"|.*(PROXY|COLORS?|_BUNDLE|API_?KEY|ACCESS_KEY(_ID)?|_TOKEN|SECRET|PASSWORD|_LOG|_THREADS)"
     r"|PATH(EXT)?|HOME|PWD|SHELL|(LOG|USER|HOST)NAME|USER(PROFILE)?|TE?MP(DIR)?|LANG(UAGE)?"
-    r"|TERM.*|COLORTERM|COLUMNS|LINES|DISPLAY|NETRC|VIRTUAL_ENV|CI",
-    re.IGNORECASE,
+    r"|TERM.*|COLORTERM|COLUMNS|LINES|DISPLAY|NETRC|VIRTUAL_ENV|CI"
 )
 MAX_READS = 20_000
 """Kept for one function: a server that imports sureval may open files without end."""
@@ -245,7 +244,7 @@ class _WatchedEnviron(_Environ):  # type: ignore[misc]
         if isinstance(name, str) and watching.get() is not UNWATCHED:
             code = _calling_code()
             if is_project(code.co_filename) or not (
-                code in _scanners or is_ours(code.co_filename) or _NO_SETTING.fullmatch(name)
+                code in _scanners or is_ours(code.co_filename) or re.fullmatch(_NO_SETTING, name)
             ):
                 _note(lambda: Read.now("env", name))
         value: str = _Environ.__getitem__(self, name)

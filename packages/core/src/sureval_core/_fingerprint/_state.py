@@ -10,7 +10,7 @@ import re
 import socket
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache
 from importlib.util import resolve_name
 from pathlib import PurePath
@@ -128,7 +128,7 @@ class StateWalk:
         """Something may hold data that the digest misses: a client, a native object, a memo."""
         self.has_private_socket = False
         self._functions: list[bytes] = []
-        self._treatment = cache(_treatment)
+        self._treatment: Callable[[type], str] = cache(_treatment)
         self._modules: dict[str, ModuleType] = {}
         self._done: dict[int, tuple[object, bytes]] = {}
         self._secrets = Secrets(only_grants_access)
