@@ -25,7 +25,10 @@ def install(session: nox.Session, *groups: str) -> None:
 @nox.session
 def check(session: nox.Session) -> None:
     """Lint, types, the direction of imports, and the tests."""
+    # The tests start hundreds of processes, which would otherwise each compile what they import.
+    session.env["UV_COMPILE_BYTECODE"] = "1"
     install(session, "lint", "test")
+    session.run("python", "-m", "compileall", "-q", "packages")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")

@@ -24,7 +24,8 @@ EXPORTS = """
     ReplayChange ReplayOutcome FAULT_RESULTS UnnecessaryStep supports_replay checkpoint_for
     replay_case label_case label_cases unnecessary_steps RecordedTools find_unnecessary_steps
     RecordedToolError ReplayDivergence
-    record_label HumanLabel AgreementResult RegistryEntry import_scores
+    record_label HumanLabel AgreementResult RegistryEntry select_outputs export_labels
+    import_labels validate_evaluator retire_evaluator import_scores Workers
     ConfigError RunStopped BudgetReached
 """
 

@@ -16,17 +16,12 @@ from sureval_core import Store, list_runs, load_run
 MOMENTS = ("store creation", "suite loading", "calls", "judging", "final save")
 
 
-def _heed_ctrl_c():
-    """A background job inherits the order to ignore it."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 @contextmanager
 def _running(*arguments, cwd):
     """What it prints goes to a file, since a pipe that nobody reads would hold it up."""
     with (
         (cwd / "said").open("a") as said,
-        start(*arguments, cwd=cwd, stdout=said, stderr=said, preexec_fn=_heed_ctrl_c) as child,
+        start(*arguments, cwd=cwd, stdout=said, stderr=said) as child,
     ):
         try:
             yield child

@@ -1,5 +1,6 @@
 """One case on its way: the suite's row, the system's answer, and each evaluator's verdict."""
 
+import hashlib
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
@@ -49,6 +50,10 @@ class ErrorInfo(Record):
 class ArtifactRef(Record):
     kind: str
     digest: str
+
+    @classmethod
+    def of(cls, kind: str, stored: bytes) -> Self:
+        return cls(kind=kind, digest="sha256:" + hashlib.sha256(stored).hexdigest())
 
 
 class ExecutionStatus(StrEnum):

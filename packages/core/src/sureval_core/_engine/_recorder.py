@@ -8,8 +8,6 @@ from pydantic import ValidationError
 
 from sureval_protocols import ArtifactRef, ContractError, Usage, describe_invalid, dump_artifact
 
-from .._store._entries import artifact_ref
-
 if TYPE_CHECKING:
     from sureval_protocols import AgentTrajectory, Context, Retrieval
 
@@ -53,7 +51,7 @@ class Recorder:
         except ContractError as error:
             self._refuse(error)
         self.artifacts.append((kind, stored))
-        return artifact_ref(kind, stored)
+        return ArtifactRef.of(kind, stored)
 
     def retrieval(self, retrieval: "Retrieval | Mapping[str, Any]") -> ArtifactRef:
         return self.artifact("retrieval/v1", retrieval)

@@ -1,6 +1,5 @@
 """The stored form of one execution and one judgment."""
 
-import hashlib
 from datetime import UTC, datetime
 from itertools import starmap
 from typing import Any
@@ -57,7 +56,7 @@ class Answer(msgspec.Struct, array_like=True, kw_only=True, gc=False):
             error=error_of(self.error),
             latency_ms=self.latency_ms,
             usage=usage_of(self.usage),
-            artifacts=tuple(starmap(artifact_ref, self.artifacts)),
+            artifacts=tuple(starmap(ArtifactRef.of, self.artifacts)),
             started_at=datetime.fromtimestamp(self.started_at, UTC) if self.started_at else None,
         )
 
@@ -103,10 +102,6 @@ def read_answer(store: Store | Entries, entry_id: int) -> Answer:
 
 def execution_name(entry_id: int) -> str:
     return f"exe_{entry_id:x}"
-
-
-def artifact_ref(kind: str, data: bytes) -> ArtifactRef:
-    return ArtifactRef(kind=kind, digest="sha256:" + hashlib.sha256(data).hexdigest())
 
 
 def stored_usage(usage: Usage | None) -> StoredUsage | None:
