@@ -19,16 +19,16 @@ WORKSPACE = nox.project.load_toml("pyproject.toml")
 
 def install(session: nox.Session, *groups: str) -> None:
     editable = [argument for package in PACKAGES for argument in ("-e", str(package))]
+    # The tests start hundreds of processes, which might otherwise each compile what they import.
+    session.env["UV_COMPILE_BYTECODE"] = "1"
     session.install(*editable, *nox.project.dependency_groups(WORKSPACE, *groups))
+    session.run("python", "-m", "compileall", "-q", "packages")
 
 
 @nox.session
 def check(session: nox.Session) -> None:
     """Lint, types, the direction of imports, and the tests."""
-    # The tests start hundreds of processes, which would otherwise each compile what they import.
-    session.env["UV_COMPILE_BYTECODE"] = "1"
     install(session, "lint", "test")
-    session.run("python", "-m", "compileall", "-q", "packages")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")

@@ -53,7 +53,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def describe_invalid(error: "ValidationError") -> str:
     """A validation error as one line that names each place."""
-    problems = []
+    problems: list[str] = []
     for problem in error.errors(include_url=False)[:5]:
         # pydantic counts only the valid items, so a list with one bad item is also "too short".
         if problem["type"] == "too_short" and problem["input"] and problems:

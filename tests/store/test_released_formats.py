@@ -1,0 +1,42 @@
+"""What a release stored opens whole in every later one."""
+
+import json
+import lzma
+
+import pytest
+
+from support.kept_store import FLOOR, KEPT, contents
+from sureval import ReleasePolicy, load_run
+from sureval_core import Store
+
+
+def assert_kept(now, then, place="$"):
+    """Later versions may add fields, but lose or change none."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_kept(now[key], value, f"{place}.{key}")
+    elif isinstance(then, list):
+        for index, (new, old) in enumerate(zip(now, then, strict=True)):
+            assert_kept(new, old, f"{place}[{index}]")
+    else:
+        assert now == then, place
+
+
+@pytest.mark.parametrize("kept", sorted(KEPT.glob("*.sqlite.xz")), ids=lambda path: path.name)
+def test_a_released_store_opens_whole_and_decides_again(kept, tmp_path):
+    path = tmp_path / "store.sqlite"
+    path.write_bytes(lzma.decompress(kept.read_bytes()))
+    then = json.loads(
+        lzma.decompress(kept.with_name(kept.name.replace("sqlite", "json")).read_bytes())
+    )
+    assert_kept(contents(path, then["documents"]), then)
+    spec = then["comparison"][0]["spec"]
+    policy = ReleasePolicy(rules=[FLOOR.model_copy(update={"metric": "helpful"})])
+    assert (
+        load_run(spec["candidate_run_id"], store=path).decide(policy).decisions[0].state == "PASS"
+    )
+
+
+def test_a_store_of_the_current_format_is_kept(tmp_path):
+    [(version,)] = Store(tmp_path / "new.sqlite").rows("PRAGMA user_version")
+    assert (KEPT / f"format-{version}.sqlite.xz").is_file()
