@@ -10,7 +10,8 @@ import pytest
 
 from support.cli import sureval, write
 from support.cluster import Cluster
-from support.runs import calls, import_anew, rows, run
+from support.folders import import_anew
+from support.runs import calls, rows, run
 from support.workers import is_running, lines, outcomes, statuses, wait_until
 from sureval import ConfigError, RunStopped, current_case, load_run, system
 from sureval_dask import DaskExecutor

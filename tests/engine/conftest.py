@@ -1,3 +1,3 @@
-from support.runs import folder
+from support.folders import folder
 
 __all__ = ["folder"]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.runs import calls, import_anew, run, run_script, write
+from support.folders import import_anew
+from support.runs import calls, run, run_script, write
 from support.servers import Server
 from sureval_core._fingerprint import _audit
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.runs import calls, import_anew, rows, run, run_script, write
+from support.folders import import_anew
+from support.runs import calls, rows, run, run_script, write
 from support.servers import Server
 from sureval import system
 

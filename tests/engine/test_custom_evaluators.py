@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from support.runs import floor, import_anew, rows, run, write
+from support.folders import import_anew
+from support.runs import floor, rows, run, write
 from sureval import ConfigError, TransientError, compare, current_case, system
 from sureval.evaluators import CustomEvaluator, evaluator
 

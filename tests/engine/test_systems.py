@@ -169,12 +169,16 @@ def test_transient_errors_get_four_attempts_and_usage_covers_them_all():
     }
 
 
-@pytest.mark.parametrize("error", [ValueError("x" * 5000), SystemExit(0), asyncio.CancelledError()])
+@pytest.mark.parametrize(
+    ("error", "argument"),
+    [(ValueError, "x" * 5000), (SystemExit, 0), (asyncio.CancelledError, "")],
+    ids=["long", "exit", "cancel"],
+)
 @pytest.mark.parametrize("is_async", [False, True])
-def test_any_exception_is_that_cases_error_and_is_never_reused(error, is_async):
+def test_any_exception_is_that_cases_error_and_is_never_reused(error, argument, is_async):
     def answer(n):
         if n == 1:
-            raise error.with_traceback(None)
+            raise error(argument)
         return "yes"
 
     async def async_answer(n):
@@ -183,7 +187,7 @@ def test_any_exception_is_that_cases_error_and_is_never_reused(error, is_async):
     declared = async_answer if is_async else answer
     result = run(declared, policy=floor(0.5))
     [failure] = result.failures()
-    assert failure.execution.error.type == type(error).__name__
+    assert failure.execution.error.type == error.__name__
     assert len(failure.execution.error.message) <= 2000
     assert (result.metrics[0].n_missing, bool(result.gate)) == (1, False)
     assert calls(run(declared)) == 1

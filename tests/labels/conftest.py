@@ -1,7 +1,7 @@
 import pytest
 
+from support.folders import folder
 from support.labelling import stub_verdict
-from support.runs import folder
 from support.servers import StubJudge
 from sureval_core._labels import _draws
 

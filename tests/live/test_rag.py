@@ -7,7 +7,8 @@ from transformers import (
     AutoTokenizer,
 )
 
-from support.runs import calls, folder, run
+from support.folders import folder
+from support.runs import calls, run
 from support.xquad import Bm25Search, follow_the_advice, staged, suite
 from sureval import diagnose
 from sureval.evaluators import TokenF1, evaluator

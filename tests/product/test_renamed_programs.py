@@ -9,7 +9,7 @@ import pytest
 
 import sureval
 from support import cli
-from support.runs import folder as folder
+from support.folders import folder as folder
 from sureval import evaluators as ev
 
 ROWS = [{"id": f"c{n}", "input": {"n": n}, "expected": {"label": n % 2 == 0}} for n in range(40)]

@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from support.folders import import_anew
 from support.rag import CORRECT, case, planted, stage_calls
-from support.runs import calls, import_anew, run, write
+from support.runs import calls, run, write
 from sureval import rag_system
 from sureval_core import Scope, as_system, system_changed
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from sureval.evaluators import AgentNoToolLoop, AgentToolCalls, AgentToolSequence
 
 import sureval
 from sureval import AgentTrajectory, RecordedTools
+from sureval.evaluators import AgentNoToolLoop, AgentToolCalls, AgentToolSequence
 
 
 def read(name):

@@ -5,7 +5,7 @@ import re
 import pytest
 import pytrec_eval
 
-from support.runs import folder
+from support.folders import folder
 from support.xquad import Bm25Search, follow_the_advice, suite, words
 from sureval.evaluators import MRR, NDCG, Contains, HitRate
 

@@ -1,12 +1,9 @@
 """Small runs for tests of the engine."""
 
-import importlib
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
-
-import pytest
 
 from sureval import IntervalThresholdRule, ReleasePolicy, RetryPolicy, evaluate
 from sureval.evaluators import ExactMatch
@@ -54,27 +51,3 @@ def run_script(text):
             child.kill()
     assert child.returncode == 0, err
     return out.strip()
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    """An empty, importable working folder."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("SUREVAL_HOME", raising=False)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    yield tmp_path
-    forget_modules(tmp_path)
-
-
-def forget_modules(under):
-    for name, module in list(sys.modules.items()):
-        if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(under)):
-            del sys.modules[name]
-    importlib.invalidate_caches()
-
-
-def import_anew(name):
-    """The module as a new process would load it."""
-    forget_modules(Path.cwd())
-    return importlib.import_module(name)

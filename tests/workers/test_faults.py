@@ -9,7 +9,8 @@ import time
 import pytest
 
 from support.cli import spawn, start, write
-from support.runs import CORRECT, import_anew, rows, run
+from support.folders import import_anew
+from support.runs import CORRECT, rows, run
 from support.workers import is_running, lines, statuses, wait_until
 from sureval import Workers, current_case, system
 from sureval.evaluators import evaluator
@@ -63,10 +64,11 @@ PROJECT = {
     """,
     "cases.jsonl": rows(6),
     "app.py": """
-        import ctypes, os, subprocess
+        import ctypes, os, subprocess, time
 
         def answer(n):
             print("chatter")
+            time.sleep(0.02)  # Too slow for batches, so each of the last two gets a worker.
             if n >= 4 and os.access("esuap"[::-1], os.F_OK):
                 child = subprocess.Popen(["sleep", "600"])
                 with open("pids.log", "a") as log:

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings, strategies as st
 
-from support.runs import CORRECT, calls, floor, import_anew, rows, run, write
+from support.folders import import_anew
+from support.runs import CORRECT, calls, floor, rows, run, write
 from support.workers import lines, outcomes
 from sureval import (
     BudgetReached,

@@ -6,7 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from support.cli import sureval
-from support.runs import import_anew, run, run_script, write
+from support.folders import import_anew
+from support.runs import run, run_script, write
 from sureval import ConfigError, HttpSystem, Workers, load_run, system
 from sureval.evaluators import evaluator
 

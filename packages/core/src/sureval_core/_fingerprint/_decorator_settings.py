@@ -5,6 +5,7 @@ Editing `top_k` in the decorator changes the file's bytes, but nothing that a st
 
 import ast
 from collections import Counter
+from functools import lru_cache
 
 _DECORATOR = "rag_system"
 _SETTINGS = {"depth", "top_k", "token_budget", "index_version"}
@@ -12,8 +13,11 @@ _SETTINGS = {"depth", "top_k", "token_budget", "index_version"}
 
 def without_stage_settings(text: bytes) -> bytes:
     """The text itself, unless it uses the decorator."""
-    if _DECORATOR.encode() not in text:
-        return text
+    return _without_settings(text) if _DECORATOR.encode() in text else text
+
+
+@lru_cache(maxsize=64)
+def _without_settings(text: bytes) -> bytes:
     try:
         tree = ast.parse(text)
     except (SyntaxError, ValueError):

@@ -5,8 +5,10 @@ import importlib.util
 import os
 import re
 import stat
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 
@@ -95,10 +97,18 @@ def _package(name: str) -> str:
     owners = list(metadata.distributions(name=name))
     if not owners:
         homes = [os.path.dirname(p) for p in spec.submodule_search_locations or [spec.origin or ""]]
-        listed = re.compile(rf"^{re.escape(name)}[/.]", re.MULTILINE)
-        nearby = metadata.distributions(path=homes)
-        owners = [d for d in nearby if listed.search(d.read_text("RECORD") or "")]
+        owners = [d for home in homes for d in _providers(home, signature(home)).get(name, ())]
     return " ".join(sorted({_release(owner) for owner in owners})) or "unversioned"
+
+
+@lru_cache(maxsize=16)
+def _providers(folder: str, _seen: _Signature) -> dict[str, list[metadata.Distribution]]:
+    """Who installed each top-level name here. Any install changes the folder's signature."""
+    providers = defaultdict(list)
+    for distribution in metadata.distributions(path=[folder]):
+        for name in set(re.findall(r"\n(\w+)[/.]", f"\n{distribution.read_text('RECORD')}")):
+            providers[name].append(distribution)
+    return providers
 
 
 def _release(distribution: metadata.Distribution) -> str:
