@@ -239,6 +239,22 @@ def test_an_async_system_cannot_swallow_its_timeout():
     assert [e.status for e in executions(result)] == ["ERROR", "TIMEOUT"]
 
 
+@pytest.mark.parametrize("how", ["waits", "spins", "in a task"])
+def test_an_async_system_that_blocks_the_loop_times_out(how):
+    async def block():
+        while how == "spins":
+            pass
+        threading.Event().wait()
+
+    async def answer(n):
+        if n == 3:
+            await (asyncio.create_task(block()) if how == "in a task" else block())
+        return "yes"
+
+    result = run(system(answer, timeout_s=0.5), 10, concurrency={"system": 1})
+    assert [e.status for e in executions(result)] == ["OK"] * 3 + ["TIMEOUT"] + ["OK"] * 6
+
+
 def test_concurrency_is_reached_and_not_exceeded():
     together, active, most = threading.Barrier(5, timeout=30), [], []
 

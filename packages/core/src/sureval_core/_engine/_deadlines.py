@@ -4,6 +4,8 @@ import asyncio
 import math
 from typing import Any
 
+from ._watchdog import Watchdog
+
 
 class Deadlines:
     """Cancels each task that is still in its call when its time is up."""
@@ -13,6 +15,7 @@ class Deadlines:
         self._pending: dict[asyncio.Task[Any], float] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._due = math.inf
+        self._watchdog = Watchdog(self._all_overdue)
 
     def start(self, task: asyncio.Task[Any], seconds: float) -> None:
         deadline = self._pending[task] = self._loop.time() + seconds
@@ -26,8 +29,14 @@ class Deadlines:
             task.uncancel()
         return deadline is None or self._loop.time() > deadline
 
+    def _all_overdue(self) -> bool:
+        """Then the loop is blocked, or the timer would have removed them."""
+        deadlines = filter(math.isfinite, list(self._pending.values()))
+        return max(deadlines, default=math.inf) < self._loop.time()
+
     def _arm(self, due: float) -> None:
-        self.close()
+        if self._timer:
+            self._timer.cancel()
         self._due = due
         if due < math.inf:
             self._timer = self._loop.call_at(due, self._expire)
@@ -40,5 +49,5 @@ class Deadlines:
         self._arm(min(self._pending.values(), default=math.inf))
 
     def close(self) -> None:
-        if self._timer:
-            self._timer.cancel()
+        self._arm(math.inf)
+        self._watchdog.close()

@@ -7,7 +7,7 @@ stored with its results, which are reused only while every one still holds.
 from ._audit import UNWATCHED, watching
 from ._dependencies import CHANGED, SERVICE, holds
 from ._fingerprint import Fingerprint, Scope, StoredFingerprint
-from ._places import is_project_class
+from ._places import is_ours, is_project_class
 
 __all__ = [
     "CHANGED",
@@ -17,6 +17,7 @@ __all__ = [
     "Scope",
     "StoredFingerprint",
     "holds",
+    "is_ours",
     "is_project_class",
     "watching",
 ]
