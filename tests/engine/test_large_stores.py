@@ -18,7 +18,7 @@ def outputs(result):
 def test_each_case_reuses_its_newest_output_however_far_back_that_is(folder):
     cases, newest = rows(12), {}
     for part in (cases[:10], cases[:6], cases[4:8], cases[:2], cases[1:2]):
-        newest |= outputs(run(clock, part, fresh=True))
+        newest |= outputs(run(system(clock, cache=False), part))
     again = run(clock, cases)
     assert calls(again) == 2
     assert outputs(again).items() >= newest.items()

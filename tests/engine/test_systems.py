@@ -212,6 +212,18 @@ def test_a_fresh_failure_hides_the_older_success():
         assert run(service).run.execution_errors == 3
 
 
+def test_resuming_a_fresh_run_does_not_fill_the_gap_with_old_answers():
+    with Server("yes") as server:
+        service = HttpSystem(name="api", version="1", url=server.url, cache=True)
+        assert run(service, 30, policy=floor(0.5)).gate
+        server.play("no")
+        with pytest.raises(BudgetReached):
+            run(service, 30, fresh=True, budget={"model_calls": 3})
+        resumed = run(service, 30, policy=floor(0.5))
+        assert (calls(resumed), resumed.metrics[0].estimate) == (27, 0)
+        assert calls(run(service, 30)) == 0
+
+
 def test_hung_calls_time_out_without_taking_later_cases_with_them():
     release = threading.Event()
 

@@ -11,7 +11,7 @@ from unittest import mock
 from hypothesis import HealthCheck, example, given, settings, strategies as st
 
 from support.runs import CORRECT, run
-from sureval import load_run, record_label
+from sureval import load_run, record_label, system
 from sureval.evaluators import evaluator
 from sureval_core import Store, check_store, list_runs, prune_store
 
@@ -45,9 +45,10 @@ def enter(world, stamp):
     os.symlink(stamp, STAMP)
 
 
-def evaluate(store, cases, **options):
+def evaluate(store, cases, reuse=""):
     dataset = [{"id": n, "input": n, "expected": "yes"} for n in sorted(cases)]
-    return run(answer, dataset, [CORRECT, short], store=store, **options)
+    declared = system(answer, cache=False if reuse == "off" else None)
+    return run(declared, dataset, [CORRECT, short], store=store, fresh=reuse == "fresh")
 
 
 @contextmanager
@@ -63,13 +64,13 @@ def dying_before_the_final_save():
 def play(path, steps):
     labelled = set()
     with closing(Store(path)) as store:
-        for number, (world, cases, fresh, fails, then) in enumerate(steps):
+        for number, (world, cases, reuse, fails, then) in enumerate(steps):
             enter(world, f"{number} fails" if fails else str(number))
             if then == "kill":
                 with dying_before_the_final_save():
-                    evaluate(store, cases, fresh=fresh)
+                    evaluate(store, cases, reuse)
                 continue
-            result = evaluate(store, {0, *cases}, fresh=fresh)
+            result = evaluate(store, {0, *cases}, reuse)
             if then == "label":
                 place = {"run_id": result.run.id, "scenario_id": "0", "criterion": "correct"}
                 record_label(**place, passed=True, labelled_by=f"ana {number}", store=store)
@@ -94,7 +95,7 @@ def reused(path, world):
 STEP = st.tuples(
     st.sampled_from(WORLDS),
     st.sets(st.sampled_from(CASES), min_size=1),
-    st.booleans(),
+    st.sampled_from(["", "", "off", "fresh"]),
     st.booleans(),
     st.sampled_from(["", "", "kill", "label"]),
 )
@@ -104,13 +105,12 @@ AX, AY, BX, _ = WORLDS
 @settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(STEP, min_size=2, max_size=6), st.sampled_from([1, 2, None]))
 # A success that stays, hidden by a failure in a run that goes: for good, and in one world only.
-@example([(AX, {1}, 0, 0, "label"), (AX, {1}, 1, 1, ""), (BX, {0}, 0, 0, "")], 1)
-@example([(AX, {1}, 0, 0, ""), (AY, {1, 3}, 1, 1, ""), (AX, {1, 3}, 0, 0, "")], 1)
+@example([(AX, {1}, "", 0, "label"), (AX, {1}, "off", 1, ""), (BX, {0}, "", 0, "")], 1)
+@example([(AX, {1}, "", 0, ""), (AY, {1, 3}, "off", 1, ""), (AX, {1, 3}, "", 0, "")], 1)
 # The run that stays took its outputs from one that goes.
-@example([(AX, {1}, 0, 0, ""), (BX, {1}, 0, 0, ""), (AX, {1}, 0, 0, "")], 1)
-@example([(AX, {1}, 0, 0, ""), (AX, {1, 2}, 0, 0, "kill")], 1)
+@example([(AX, {1}, "", 0, ""), (BX, {1}, "", 0, ""), (AX, {1}, "", 0, "")], 1)
+@example([(AX, {1}, "", 0, ""), (AX, {1, 2}, "", 0, "kill")], 1)
 def test_pruning_keeps_runs_whole_and_the_cache_honest(steps, keep):
-    steps = [(w, cases, bool(fresh), fails, then) for w, cases, fresh, fails, then in steps]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "store.sqlite")
         labelled = play(path, steps)

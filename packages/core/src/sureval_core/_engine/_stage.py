@@ -53,6 +53,9 @@ class Stage:
         portable: bool = True,
     ) -> None:
         self.cache = engine.cache(fingerprint, reuse=False if engine.fresh else reuse)
+        if engine.fresh:
+            # Or a plain run after one that stopped early would fill the gap with old answers.
+            self.cache.retire_earlier()
         self._engine = engine
         self._callee = Callee(function, fingerprint, timeout_s)
         is_remote = portable and engine.caller.enlist(self._callee)

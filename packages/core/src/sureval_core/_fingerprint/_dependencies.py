@@ -179,11 +179,13 @@ def current_value(name: str, root: Path) -> str:
 
 def holds(dependencies: Mapping[str, str], root: Path, known: dict[str, str] | None = None) -> bool:
     """Whether everything that can be checked is as it was. `known` saves values between calls."""
+    if CHANGED in dependencies.values():
+        return False
     known = {} if known is None else known
     for name, value in dependencies.items():
         if name != SERVICE:
             if name not in known:
                 known[name] = current_value(name, root)
-            if value == CHANGED or known[name] != value:
+            if known[name] != value:
                 return False
     return True

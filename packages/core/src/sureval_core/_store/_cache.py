@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from zlib import crc32
 
-from .._fingerprint import SERVICE, Fingerprint, holds
+from .._fingerprint import CHANGED, SERVICE, Fingerprint, holds
 from ._database import Store
 from ._key_index import KeyIndex
 from ._packing import pack
@@ -156,6 +156,14 @@ class Cache:
 
     def forget_saved(self) -> None:
         self._saved_any = False
+
+    def retire_earlier(self) -> None:
+        """Reuse no result so far, in this run or a later one: something unseen has changed."""
+        with self._store.transaction() as db:
+            db.execute(
+                "REPLACE INTO dependencies SELECT id, 'unseen:', ? FROM sources WHERE key = ?",
+                (CHANGED, self.fingerprint.key),
+            )
 
     def settle(self) -> None:
         """The run has finished, so there is nothing left to resume."""

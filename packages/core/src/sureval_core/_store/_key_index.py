@@ -16,7 +16,7 @@ class KeyIndex:
     """The first half of each key, sorted, and the id of its newest entry: 16 bytes a key.
 
     An older source is read only when the newer ones lack a key, so that a run which finds its
-    results does not pay for every `--fresh` run before it.
+    results does not pay for every run before it.
     """
 
     def __init__(self, store: Store, sources: Iterable[tuple[int, int]]) -> None:
