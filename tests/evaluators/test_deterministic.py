@@ -99,6 +99,16 @@ def test_contains(output, expected, verdict):
         ("pages 3-7", 7, 0, True),
         ("so −7", -7, 0, True),
         ("a loss of -$1,234.50", "-1234.5", 0, True),
+        ("答案是-7", -7, 0, True),
+        ("It is –7", 7, 0, False),
+        ("It is \u20117", -7, 0, True),
+        ("Ту-154", 154, 0, True),
+        ("5%–10%", 10, 0, True),
+        (r"-\$7", -7, 0, True),
+        ("-¥7", 7, 0, False),
+        (r"\boxed{1{,}000}", 1000, 0, True),
+        (r"$10\,000$", 10_000, 0, True),
+        ("12\u202f500", 500, 0, False),
         ("1,2,3", 3, 0, True),
         ("about .5", 0.5, 0, True),
         ("well...5", 5, 0, True),
@@ -178,6 +188,7 @@ def test_regex(output, match, no_match):
         (JsonSchema, {"schema": {"type": "strng"}}, "not a valid JSON Schema"),
         (JsonSchema, {"schema": {"pattern": "("}}, "not a valid JSON Schema"),
         (JsonSchema, {"schema": {"items": {"$ref": "#/$defs/no"}}}, "not in the schema"),
+        (JsonSchema, {"schema": {"items": {"dependencies": {"a": ["b"]}}}}, "dependentRequired"),
         (JsonSchema, {"schema": "absent.json"}, "no such file"),
         (ExactMatch, {"criterion": ""}, "needs a `criterion`"),
     ],
@@ -197,6 +208,13 @@ def test_json_schema():
     assert outcome.metadata["errors"] == [
         f"$[{n}]: {n + 1} is not of type 'string'" for n in range(3)
     ]
+
+
+def test_multiple_of_is_decimal_also_behind_a_reference_to_the_root():
+    draft = "https://json-schema.org/draft/2020-12/schema"
+    schema = {"$schema": draft, "multipleOf": 0.01, "items": {"$ref": "#"}}
+    assert judge(JsonSchema, [19.99, 0.07, 1e300, 3, True, "x"], schema=schema) is True
+    assert judge(JsonSchema, [19.995], schema=schema) is False
 
 
 def test_a_schema_file_counts_by_its_content(tmp_path):

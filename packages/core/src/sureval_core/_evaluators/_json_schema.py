@@ -1,6 +1,8 @@
 """Validation of the output against a JSON Schema."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
@@ -22,6 +24,7 @@ from sureval_protocols import (
     load_json,
 )
 
+from ._patterns import searcher
 from ._values import absent_field
 
 
@@ -82,6 +85,7 @@ def _describe(error: Any) -> str:
 @lru_cache(maxsize=256)
 def _validator(stored_schema: bytes) -> Any:
     from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import extend
     from jsonschema_specifications import REGISTRY  # type: ignore[import-untyped]
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
@@ -89,8 +93,11 @@ def _validator(stored_schema: bytes) -> Any:
     schema = load_json(stored_schema)
     try:
         Draft202012Validator.check_schema(schema)
+        if isinstance(schema, dict):
+            # A `$ref` to the root would otherwise switch to that draft's stock validator.
+            schema.pop("$schema", None)
         resource = DRAFT202012.create_resource(schema)
-        _resolve_references(resource, REGISTRY.resolver_with_root(resource))
+        _check_parts(resource, REGISTRY.resolver_with_root(resource))
     except SchemaError as error:
         raise _InvalidSchema(f"not a valid JSON Schema: {_describe(error)}") from None
     except RecursionError:
@@ -100,13 +107,37 @@ def _validator(stored_schema: bytes) -> Any:
             f"the $ref {error.ref!r} is not in the schema. Other files and addresses are never "
             "fetched: put the definition under `$defs`"
         ) from None
+    keywords = {"pattern": _pattern, "multipleOf": _multiple_of}
+    build = extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
     # This registry holds only the metaschemas. The default one fetches what it lacks.
-    return Draft202012Validator(schema, registry=REGISTRY)
+    return build(schema, registry=REGISTRY)
 
 
-def _resolve_references(resource: Any, resolver: Any) -> None:
-    for keyword in ("$ref", "$dynamicRef"):
-        if isinstance(resource.contents, dict) and keyword in resource.contents:
-            resolver.lookup(resource.contents[keyword])
+def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterator[Exception]:
+    if isinstance(value, str) and not searcher(pattern)(value):
+        yield _violation(f"{value!r} does not match {pattern!r}")
+
+
+def _multiple_of(_validator: Any, step: float, value: Any, _schema: Any) -> Iterator[Exception]:
+    """In decimal: as floats, 19.99 is no multiple of 0.01."""
+    if type(value) in (int, float) and Fraction(repr(value)) % Fraction(repr(step)):
+        yield _violation(f"{value!r} is not a multiple of {step}")
+
+
+def _violation(message: str) -> Exception:
+    from jsonschema import ValidationError
+
+    return ValidationError(message)
+
+
+def _check_parts(resource: Any, resolver: Any) -> None:
+    keywords = resource.contents if isinstance(resource.contents, dict) else {}
+    if "dependencies" in keywords:
+        raise _InvalidSchema(
+            "draft 2020-12 would ignore `dependencies`. Write `dependentRequired` for lists of "
+            "names, and `dependentSchemas` for schemas"
+        )
+    for keyword in keywords.keys() & {"$ref", "$dynamicRef"}:
+        resolver.lookup(keywords[keyword])
     for part in resource.subresources():
-        _resolve_references(part, resolver.in_subresource(part))
+        _check_parts(part, resolver.in_subresource(part))

@@ -118,12 +118,17 @@ class Contains(_Matching):
         return any(wanted in text for text in texts(value))
 
 
+_MINUS = r"\-\u2010-\u2013\u2212\uff0d"
+# Latin, Greek and Cyrillic. In Chinese, Japanese or Thai, a sign follows a word without a space.
+_WORD = r"\dA-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f\u1e00-\u1fff"
+_THOUSANDS = r",|\{,\}|\\,|[\u00a0\u2009\u202f]"
 _NUMBER = re.compile(
-    r"""
-    (?=[-−.\d])                                 # passes over other characters quickly
-    (?: (?<![\w)\]-]) ([-−]) [$€£]? )?          # a sign, but not the dash of 3-7
-    ( (?: (?: \d{1,3} (?:,\d{3})+ (?!\d) | \d+ ) (?:\.\d+)? | (?<![\w.]) \.\d+ )
-      (?: [eE][-+]?\d{1,3} (?!\d) )? )
+    rf"""
+    (?=[{_MINUS}.\d])                                         # passes over other text quickly
+    (?: (?<![{_WORD}{_MINUS})\]%]) ([{_MINUS}]) \\?[$€£¥₹]? )?  # a sign, not the dash of 3-7
+    ( (?: (?: \d{{1,3}} (?:(?:{_THOUSANDS})\d{{3}})+ (?!\d) | \d+ ) (?:\.\d+)?
+        | (?<![{_WORD}.]) \.\d+ )
+      (?: [eE][-+]?\d{{1,3}} (?!\d) )? )
     """,
     re.VERBOSE,
 )
@@ -138,7 +143,7 @@ def _last_number(value: Any) -> Decimal | None:
     if not found:
         return None
     sign, digits = found[-1]
-    return Decimal("-" * bool(sign) + digits.replace(",", ""))
+    return Decimal("-" * bool(sign) + re.sub(_THOUSANDS, "", digits))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from sureval_protocols import ABSENT, BaseEvaluator, Case, ConfigError, Name, Verdict, at_path
 
+from ._patterns import searcher
 from ._values import absent_field, texts
 
 
@@ -19,13 +19,9 @@ class Regex(BaseEvaluator):
     field: Name | None = None
     pass_if: Literal["match", "no_match"] = "match"
 
-    @cached_property
-    def _compiled(self) -> re.Pattern[str]:
-        return re.compile(self.pattern)
-
     def check(self) -> None:
         try:
-            _ = self._compiled
+            re.compile(self.pattern)
         except (re.error, OverflowError, RecursionError) as error:
             raise ConfigError(
                 f"{self.criterion}: pattern: not a valid regular expression: {error}."
@@ -36,9 +32,9 @@ class Regex(BaseEvaluator):
 
     def evaluate(self, case: Case) -> Verdict:
         value = at_path(case.output, self.field)
-        wanted = self.pass_if == "match"
+        search, wanted = searcher(self.pattern), self.pass_if == "match"
         if isinstance(value, str):
-            return (self._compiled.search(value) is not None) == wanted
+            return (search(value) is not None) == wanted
         if value is ABSENT or (value is None and not wanted):
             return absent_field(self.field)
-        return any(map(self._compiled.search, texts(value))) == wanted
+        return any(map(search, texts(value))) == wanted
