@@ -2,15 +2,19 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 _LANDMARK = re.compile(r'<(/?)think(?:ing)?>|\{\s*+"', re.IGNORECASE)
 _THOUGHT_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _TO_NEXT_BRACE = re.compile(r'(?:[^"{}]++|"(?:[^"\\]++|\\.)*+")*+([{}])', re.DOTALL)
+_LAYOUT = re.compile(r"\\++[nrt]?|\s+")
 # Pairs, so that a key stated twice is seen twice. Models put raw line breaks in strings.
 _decode = json.JSONDecoder(object_pairs_hook=list, strict=False).decode
+
+_Object = tuple[str, list[tuple[str, Any]]]
+"""A JSON object as it was written, and its members."""
 
 
 class UnfinishedThought(Exception):
@@ -41,12 +45,15 @@ class ReplyShape:
             "additionalProperties": False,
         }
 
-    def read(self, text: str) -> tuple[Any, str | None] | None:
-        """The answer and its rationale, or `None` unless the text gives exactly one answer."""
+    def read(self, text: str, judged: Sequence[str]) -> tuple[Any, str | None] | None:
+        """The answer and its rationale, or `None` unless the text gives exactly one answer.
+
+        An object that also occurs in the `judged` texts may be a quotation, so it is not enough.
+        """
         objects, prose = _split(text)
         stated = [
-            (json.dumps(value) if isinstance(value, bool | str) else "", pairs)
-            for pairs in objects
+            (json.dumps(value) if isinstance(value, bool | str) else "", source, pairs)
+            for source, pairs in objects
             for key, value in pairs
             if key == self._key
         ]
@@ -54,18 +61,22 @@ class ReplyShape:
             return None
         # A verdict in broken JSON is not used, but it can contradict one that the model quoted.
         mentioned = {said.lower() for part in prose for said in self._mention.findall(part)}
-        if any(other != answer for other, _ in stated) or mentioned - {answer.lower()}:
+        if any(other != answer for other, _, _ in stated) or mentioned - {answer.lower()}:
             return None
-        rationale = dict(stated[0][1]).get("rationale")
+        quotable = _LAYOUT.sub("", "".join(part for part in judged if f'"{self._key}' in part))
+        own = [pairs for _, source, pairs in stated if _LAYOUT.sub("", source) not in quotable]
+        if not own:
+            return None
+        rationale = dict(own[0]).get("rationale")
         if not isinstance(rationale, str):
             return self._answers[answer], None
         # An escape can spell half of a surrogate pair, which cannot be stored.
         return self._answers[answer], rationale.encode(errors="replace").decode()
 
 
-def _split(text: str) -> tuple[list[list[tuple[str, Any]]], list[str]]:
+def _split(text: str) -> tuple[list[_Object], list[str]]:
     """The outermost JSON objects and the text around them, leaving out the model's drafts."""
-    objects: list[list[tuple[str, Any]]] = []
+    objects: list[_Object] = []
     prose: list[str] = []
     prose_start = position = 0
     while landmark := _LANDMARK.search(text, position):
@@ -73,7 +84,8 @@ def _split(text: str) -> tuple[list[list[tuple[str, Any]]], list[str]]:
         if landmark[1] is None:
             position = _object_end(text, start)
             with suppress(ValueError, RecursionError):
-                objects.append(_decode(text[start:position]))
+                source = text[start:position]
+                objects.append((source, _decode(source)))
                 prose.append(text[prose_start:start])
                 prose_start = position
         elif landmark[1]:  # Some chat templates open the thought themselves.

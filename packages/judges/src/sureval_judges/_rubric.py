@@ -88,7 +88,7 @@ class RubricEvaluator(ModelEvaluator):
                     )
                 )
                 usage = total(usage, used)
-                if found := self._read(response):
+                if found := self._read(response, sections):
                     return Answer(*found, provenance(response, self.model), usage)
             raise JudgeError(
                 "The judge was asked twice and gave no single verdict in valid JSON.",
@@ -98,12 +98,12 @@ class RubricEvaluator(ModelEvaluator):
         except JudgeError as error:
             return unscored(error, usage)
 
-    def _read(self, response: JudgeResponse) -> tuple[Any, str | None] | None:
+    def _read(self, response: JudgeResponse, judged: list[str]) -> tuple[Any, str | None] | None:
         if response.stop == "refused":
             raise refusal(response)
         try:
             if response.stop == "finished":
-                return self.shape.read(response.text)
+                return self.shape.read(response.text, judged)
         except UnfinishedThought:
             pass
         raise JudgeError(
