@@ -118,6 +118,30 @@ def test_the_older_function_call_form_and_custom_tools():
     ) == [("tool_call", "f", [1]), ("tool_result", "f", "done"), ("tool_call", "sql", "select 1")]
 
 
+def test_the_other_tools_of_the_responses_format():
+    mcp = {"type": "mcp_call", "id": "m", "name": "pay", "arguments": '{"n": 1}', "error": "No"}
+    items = [
+        {"type": "mcp_list_tools", "id": "l", "tools": []},
+        {"type": "web_search_call", "id": "w", "action": {"query": "q"}, "status": "completed"},
+        {"type": "custom_tool_call", "id": "i", "call_id": "c", "name": "sql", "input": "1"},
+        {"type": "shell_call", "call_id": "s", "action": {"commands": ["ls"]}},
+        {"type": "shell_call_output", "call_id": "s", "output": [{"stdout": "a"}]},
+        {"type": "custom_tool_call_output", "id": "o", "call_id": "c", "output": "one"},
+        mcp,
+    ]
+    assert outline(items) == [
+        ("tool_call", "web_search", {"query": "q"}),
+        ("tool_result", "web_search", None),
+        ("tool_call", "sql", "1"),
+        ("tool_result", "sql", "one"),
+        ("tool_call", "shell", {"commands": ["ls"]}),
+        ("tool_result", "shell", [{"stdout": "a"}]),
+        ("tool_call", "pay", {"n": 1}),
+        ("tool_result", "pay", None),
+    ]
+    assert [step.error for step in AgentTrajectory.from_messages([mcp]).steps] == [None, "No"]
+
+
 def test_message_objects_of_an_sdk_are_read_like_dicts():
     class Message(BaseModel):
         role: str
@@ -134,6 +158,7 @@ def test_message_objects_of_an_sdk_are_read_like_dicts():
         ({"messages": []}, "list of chat messages"),
         (["hello"], r"messages\[0\]: expected an object"),
         ([{"content": "hello"}], r"messages\[0\] lacks the key 'role'"),
+        ([{"type": "item_reference", "id": "a"}], "the type 'item_reference'"),
         ([{"role": "model", "parts": []}], "'model' is not a role"),
         ([OPENAI[1], answers("a", "1")], r"messages\[1\]: no earlier call with the id 'a'"),
     ],

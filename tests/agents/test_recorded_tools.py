@@ -24,6 +24,10 @@ def test_other_arguments_are_a_divergence(arguments):
         RecordedTools(trajectory(*LOOKUP)).call("lookup", arguments)
 
 
+def test_empty_text_is_no_arguments():
+    assert RecordedTools(trajectory(call("now", ""), result("now", "noon")))["now"]() == "noon"
+
+
 def test_the_same_call_answers_in_recorded_order_and_only_as_often():
     tools = RecordedTools(POLLS)
     assert [tools["poll"](), tools.call("poll")] == ["wait", "done"]

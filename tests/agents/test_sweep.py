@@ -70,3 +70,9 @@ async def test_an_exception_propagates_as_it_is():
 async def test_no_concurrency_is_refused():
     with pytest.raises(ConfigError, match="at least 1"):
         await find_unnecessary_steps(None, scenario_id="s", trajectory=trajectory(), concurrency=0)
+
+
+async def test_a_tool_result_may_have_integer_keys():
+    recorded = trajectory(call("f", 0), result("f", {1: "a"}), checkpoints=[START])
+    (label,) = await find_unnecessary_steps(object(), scenario_id="s", trajectory=recorded)
+    assert label.reason == "intervention_unsupported"

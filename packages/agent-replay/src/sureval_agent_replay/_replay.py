@@ -59,7 +59,7 @@ class Replayer:
         self._system = system
         self.scenario_id = scenario_id
         self._recorded = AgentTrajectory.model_validate(trajectory)
-        self._digest = digest(self._recorded.model_dump())
+        self._digest = digest(stored_form(self._recorded.model_dump()))
         self._controls: dict[str, Control | Exception] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.calls = _calls(self._recorded.steps)

@@ -10,6 +10,9 @@ TRAJECTORY_NAME = "agent_trajectory"
 
 Payload = dict[str, Any]
 
+# A streamed call to a tool without parameters ends with empty text as its arguments.
+_NO_ARGUMENTS: tuple[Any, ...] = (None, {}, "")
+
 
 def calls_of(trajectory: Payload) -> list[Payload]:
     return [step for step in trajectory["steps"] if step["kind"] == "tool_call"]
@@ -26,8 +29,8 @@ def stored_form(value: Any) -> Any:
 
 def same_arguments(a: Any, b: Any) -> bool:
     """Equal as JSON: key order and `1` against `1.0` do not matter, and none at all is `{}`."""
-    if a is None or b is None:
-        return a in (None, {}) and b in (None, {})
+    if a in _NO_ARGUMENTS and b in _NO_ARGUMENTS:
+        return True
     return a == b and _bools_agree(a, b)
 
 

@@ -9,6 +9,22 @@ _Fields = dict[str, Any]
 
 _TEXT_KEYS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 _REASONING = ("thinking", "redacted_thinking", "reasoning")
+# Items of OpenAI's Responses. A call has the key of its arguments and, if the provider runs the
+# tool, the key under which the same item holds the result.
+_CALLS = {
+    "function_call": ("arguments", None),
+    "custom_tool_call": ("input", None),
+    "computer_call": ("action", None),
+    "shell_call": ("action", None),
+    "local_shell_call": ("action", None),
+    "apply_patch_call": ("operation", None),
+    "mcp_call": ("arguments", "output"),
+    "web_search_call": ("action", "results"),
+    "file_search_call": ("queries", "results"),
+    "code_interpreter_call": ("code", "outputs"),
+    "image_generation_call": ("revised_prompt", "result"),
+}
+_NO_STEPS = ("compaction", "mcp_list_tools", "mcp_approval_request", "mcp_approval_response")
 
 
 def read_steps(messages: Iterable[Any]) -> list[_Fields]:
@@ -38,13 +54,25 @@ class _Transcript:
 
     def read(self, message: Mapping[str, Any]) -> None:
         self._place += 1
-        kind = message.get("type")
-        if kind == "function_call":
-            self._call(message["call_id"], message["name"], _parsed(message["arguments"]))
-        elif kind == "function_call_output":
-            self._answer(message["call_id"], message["output"])
-        elif kind not in _REASONING:
+        kind = message.get("type") or "message"
+        if kind in _CALLS:
+            self._read_call(kind, message)
+        elif str(kind).removesuffix("_output") in _CALLS:
+            self._answer(_call_id(message), message.get("output"), _error(message))
+        elif kind == "message" or "role" in message:
             self._read_chat(message["role"], message)
+        elif kind not in (*_REASONING, *_NO_STEPS):
+            raise ValueError(f"an item of the type {kind!r} has no `role` and is no known call")
+
+    def _read_call(self, kind: str, item: Mapping[str, Any]) -> None:
+        key, result_key = _CALLS[kind]
+        is_named = key in ("arguments", "input")
+        name = item["name"] if is_named else kind.removesuffix("_call")
+        # A computer call holds one action or several.
+        arguments = _parsed(item[key]) if key == "arguments" else item.get(key)
+        self._call(_call_id(item), name, item.get("actions") or arguments)
+        if result_key:
+            self._answer(_call_id(item), item.get(result_key), _error(item))
 
     def _read_chat(self, role: str, message: Mapping[str, Any]) -> None:
         if role in ("tool", "function"):
@@ -101,14 +129,16 @@ class _Transcript:
             waiting.clear()
         waiting.append((self._place, group))
 
-    def _answer(self, call_id: str | None, content: Any, is_error: bool | None = None) -> None:
+    def _answer(self, call_id: str | None, content: Any, error: Any = None) -> None:
         if not self._waiting.get(call_id):
             raise ValueError(f"no earlier call with the id {call_id!r} waits for this result")
         _, group = self._waiting[call_id].pop(0)
         result = _text(content)
         step = group[0] | {"kind": "tool_result", "arguments": None, "result": result}
-        if is_error:
-            step["error"] = result if isinstance(result, str) and result else "error"
+        if error:
+            step["error"] = next(
+                why for why in (error, result, "error") if why and type(why) is str
+            )
         group.append(step)
 
 
@@ -118,6 +148,14 @@ def _fields(value: Any) -> Mapping[str, Any]:
     if not isinstance(value, Mapping):
         raise TypeError(f"expected an object, found {type(value).__name__}")
     return value
+
+
+def _call_id(item: Mapping[str, Any]) -> Any:
+    return item.get("call_id") or item.get("id")
+
+
+def _error(item: Mapping[str, Any]) -> Any:
+    return item.get("error") or item.get("status") == "failed"
 
 
 def _parsed(arguments: Any) -> Any:
