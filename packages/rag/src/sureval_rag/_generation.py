@@ -2,45 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sureval_core import Answer, Callee, Engine, Executed, Fingerprint, Produced, Stage, cache_key
+from sureval_core import Answer, Callee, Engine, Executed, Fingerprint, Produced, cache_key
 from sureval_protocols import ContractError, dump_json
 
 from ._assembly import Assembled, assemble, count_tokens, passages_of
 from ._citations import cited_ids
 from ._payloads import CITATIONS, CONTEXT, RETRIEVAL, TIMINGS, Payload, decode, encode
+from ._stage import OK, RagStage, said
 from ._system import StagedSystem
 
-OK = Executed.OK.value
 
-
-@dataclass(slots=True)
-class Retrieved:
-    """A retrieval on its way to the generator."""
-
-    produced: Produced
-    """Its output is the `retrieval/v1` artifact. The entry id is 0 if no entry holds just that."""
-    spent_s: float = 0.0
-    """Of the timeout."""
-
-    def candidates(self) -> list[Payload]:
-        candidates: list[Payload] = decode(said(self.produced).output)["candidates"]
-        return candidates
-
-
-def said(produced: Produced) -> Answer:
-    return produced.unmasked or produced.answer
-
-
-def refuse_artifacts(produced: Produced, stage: str) -> None:
-    if produced.answer.artifacts:
-        raise ContractError(
-            f"`{stage}` recorded the artifact {produced.answer.artifacts[0][0]!r}. sureval records "
-            "a staged system's artifacts itself: a stage may only call `current_case().usage`."
-        )
+def candidates_of(retrieved: Produced) -> list[Payload]:
+    candidates: list[Payload] = decode(said(retrieved).output)["candidates"]
+    return candidates
 
 
 class Generation:
@@ -48,7 +25,8 @@ class Generation:
         self, system: StagedSystem, engine: Engine, fingerprints: dict[str, Fingerprint]
     ) -> None:
         self._system, self._engine = system, engine
-        self._stage = Stage(
+        self._stage = RagStage(
+            "generate",
             engine,
             system.stages.generate,
             fingerprints["generate"],
@@ -70,7 +48,7 @@ class Generation:
     async def answer(
         self,
         given: bytes,
-        retrieved: Retrieved,
+        retrieved: Produced,
         context: Assembled | str,
         *,
         slot: bytes | None,
@@ -78,13 +56,14 @@ class Generation:
     ) -> Produced:
         """The whole execution for the input `given`.
 
-        `context` is the one to use, or the `source` of one to assemble from the retrieval.
+        `retrieved` has the `retrieval/v1` artifact as its output, and the entry id 0 if no entry
+        holds just that. `context` is the one to use, or the `source` of one to assemble.
         `slot` tells apart calls with equal arguments; without one the call is always fresh.
         """
         started = time.perf_counter()
         if isinstance(context, str):
             try:
-                context = await self._assemble(retrieved.candidates(), context)
+                context = await self._assemble(candidates_of(retrieved), context)
             except ContractError:
                 raise
             except Exception as error:
@@ -93,18 +72,16 @@ class Generation:
         assembly_ms = (time.perf_counter() - started) * 1000
         passages = context.passages
         key = slot and cache_key(given, passages, slot)
-        generated = self._stage.stored(key) if key else None
-        self._engine.counts["generate_hits" if generated else "generate_misses"] += 1
-        generated = generated or await self._stage.call(
+        generated = await self._stage.produce(
             key,
             lambda: (decode(given), passages_of(passages)),
             replicate,
-            spent_s=retrieved.spent_s,
+            spent_s=retrieved.attempt_s,
         )
-        refuse_artifacts(generated, "generate")
+        self._engine.counts["generate_hits" if generated.from_cache else "generate_misses"] += 1
         if generated.answer.status != OK:
             return generated
-        return self._record(retrieved.produced, context.context, assembly_ms, generated)
+        return self._record(retrieved, context.context, assembly_ms, generated)
 
     async def _assemble(self, candidates: list[Payload], source: str) -> Assembled:
         top_k, budget = self._system.top_k, self._system.token_budget

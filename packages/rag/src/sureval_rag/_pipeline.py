@@ -4,11 +4,12 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sureval_core import Engine, Fingerprint, Produced, Stage, cache_key
+from sureval_core import Engine, Fingerprint, Produced, cache_key
 from sureval_protocols import ContractError, Retrieval, Scenario, dump_artifact, dump_json
 
-from ._generation import OK, Generation, Retrieved, refuse_artifacts
+from ._generation import Generation
 from ._payloads import RETRIEVAL, decode
+from ._stage import OK, RagStage
 from ._system import StagedSystem
 
 
@@ -18,7 +19,7 @@ class _Shared:
 
     position: int
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    retrieved: Retrieved | None = None
+    retrieved: Produced | None = None
 
 
 class Pipeline:
@@ -26,7 +27,8 @@ class Pipeline:
         self, system: StagedSystem, engine: Engine, fingerprints: dict[str, Fingerprint]
     ) -> None:
         self._system, self._engine = system, engine
-        self._stage = Stage(
+        self._stage = RagStage(
+            "retrieve",
             engine,
             system.stages.retrieve,
             fingerprints["retrieve"],
@@ -48,27 +50,21 @@ class Pipeline:
             is_first = shared.retrieved is None
             shared.retrieved = shared.retrieved or await self._retrieve(given, occurrence)
         retrieved = shared.retrieved
-        is_miss = is_first and not retrieved.produced.from_cache
+        is_miss = is_first and not retrieved.from_cache
         self._engine.counts["retrieve_misses" if is_miss else "retrieve_hits"] += 1
-        if retrieved.produced.answer.status != OK:
-            return retrieved.produced
+        if retrieved.answer.status != OK:
+            return retrieved
         slot = b"%d %d" % (occurrence, replicate)
         return await self._generation.answer(
             given, retrieved, "retrieval", slot=slot, replicate=replicate
         )
 
-    async def _retrieve(self, given: bytes, occurrence: int) -> Retrieved:
-        key = cache_key(given, b"%d" % occurrence)
-        earlier = self._stage.stored(key)
-        if earlier and self._system.index_version:
-            retrieved = Retrieved(earlier)
-        else:
-            produced = await self._stage.call(
-                key, lambda: (decode(given), self._system.depth), 0, earlier=earlier
-            )
-            retrieved = Retrieved(produced, produced.attempt_s)
-        refuse_artifacts(retrieved.produced, "retrieve")
-        return retrieved
+    async def _retrieve(self, given: bytes, occurrence: int) -> Produced:
+        return await self._stage.produce(
+            cache_key(given, b"%d" % occurrence),
+            lambda: (decode(given), self._system.depth),
+            always_call=not self._system.index_version,
+        )
 
 
 def _dump_retrieval(value: object) -> bytes:

@@ -14,7 +14,6 @@ from sureval_core import (
     Produce,
     Produced,
     Scope,
-    Stage,
     System,
     read_answer,
 )
@@ -28,8 +27,9 @@ from sureval_protocols import (
 )
 
 from .._assembly import Assembled, assemble, passages_of
-from .._generation import OK, Generation, Retrieved, refuse_artifacts, said
+from .._generation import Generation, candidates_of
 from .._payloads import CONTEXT, RETRIEVAL, decode, encode
+from .._stage import OK, RagStage, said
 from .._system import StagedSystem
 from .selection import Failure, gold_passages
 
@@ -58,7 +58,8 @@ class Experiment(System):
 
     def start(self, engine: Engine, fingerprints: dict[str, Fingerprint]) -> Produce:
         generation = Generation(self.staged, engine, fingerprints)
-        reranking = self.reranker and Stage(
+        reranking = self.reranker and RagStage(
+            "reranker",
             engine,
             self.reranker,
             fingerprints["experiment"],
@@ -75,34 +76,30 @@ class Experiment(System):
                 retrieval = await _rerank(reranking, given, artifacts[RETRIEVAL])
                 if retrieval.answer.status != OK:
                     return retrieval
-            retrieved = Retrieved(retrieval)
             # Interventions are reused, so that an unfinished diagnosis resumes. Controls never are.
             slot = None if self.kind == "control" else encode([self.kind, failure.entry_id])
-            context = self._context(scenario, retrieved, artifacts[CONTEXT])
+            context = self._context(scenario, retrieval, artifacts[CONTEXT])
             return await generation.answer(
-                given, retrieved, context, slot=slot, replicate=failure.replicate
+                given, retrieval, context, slot=slot, replicate=failure.replicate
             )
 
         return produce
 
-    def _context(
-        self, scenario: Scenario, retrieved: Retrieved, recorded: bytes
-    ) -> Assembled | str:
+    def _context(self, scenario: Scenario, retrieval: Produced, recorded: bytes) -> Assembled | str:
         if self.kind == "control":
             count = len(decode(recorded)["items"])
-            return Assembled(encode(retrieved.candidates()[:count]), recorded)
+            return Assembled(encode(candidates_of(retrieval)[:count]), recorded)
         if self.kind == "gold_context":
             gold = gold_passages(scenario)
             return assemble(gold, len(gold), source="gold_context")
         return "top_k_replay" if self.kind == "top_k" else "reranker"
 
 
-async def _rerank(stage: Stage, given: bytes, recorded: bytes) -> Produced:
+async def _rerank(stage: RagStage, given: bytes, recorded: bytes) -> Produced:
     """The recorded retrieval in the reranker's order, or the reranker's failure."""
     retrieval = decode(recorded)
     candidates = encode(retrieval["candidates"])
-    produced = await stage.call(None, lambda: (decode(given), passages_of(candidates)), 0)
-    refuse_artifacts(produced, "reranker")
+    produced = await stage.produce(None, lambda: (decode(given), passages_of(candidates)))
     if produced.answer.status != OK:
         return produced
     reordered = decode(said(produced).output)
