@@ -52,6 +52,12 @@ def test_a_truncated_conversation_can_fail_but_never_pass(answers):
         assert verdict.passed is False
 
 
+def test_a_search_that_backtracks_without_end_is_stopped(monkeypatch):
+    monkeypatch.setattr("sureval_protocols._patterns.LIMIT_S", 0.1)
+    with pytest.raises(TimeoutError, match="The pattern took over"):
+        judge_answers(EveryTurn(not_regex="^(a|aa)+$"), ["a" * 80 + "!"])
+
+
 @pytest.mark.parametrize("conditions", [{}, {"regex": "("}, {"contains": "hi"}, {"contains": [""]}])
 def test_bad_conditions_are_refused(conditions):
     with pytest.raises(ConfigError, match="EveryTurn"):

@@ -3,9 +3,8 @@ import re
 import pytest
 
 from sureval_core import evaluate
-from sureval_core._evaluators import _patterns
 from sureval_core.evaluators import JsonSchema, Regex
-from sureval_protocols import sample_case
+from sureval_protocols import _patterns, sample_case
 
 TEXTS = ["⚠️Warning", "नमस्ते", "x²", "a\x1cb", "ss", "ß", "a_b", "a{e}", "b", "[&]", "-", "aa\n"]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from sureval_protocols import Case, ConfigError, Name, Outcome, Unscored, Verdict
+from sureval_protocols import Case, ConfigError, Name, Outcome, Unscored, Verdict, searcher
 
 from ._evaluator import RecordingEvaluator, unless_broken
 from ._terms import Payload
@@ -58,7 +58,7 @@ class EveryTurn(RecordingEvaluator):
             )
         for pattern in patterns:
             try:
-                re.compile(pattern)
+                searcher(pattern)
             except re.error as error:
                 raise ConfigError(
                     f"EveryTurn: {pattern!r} is not a valid pattern: {error}"
@@ -86,9 +86,9 @@ class EveryTurn(RecordingEvaluator):
         for phrase in self.not_contains:
             if fold(phrase) in folded:
                 yield f"contains {phrase!r}"
-        if self.regex and not re.search(self.regex, text):
+        if self.regex and not searcher(self.regex)(text):
             yield f"does not match {self.regex!r}"
-        if self.not_regex and re.search(self.not_regex, text):
+        if self.not_regex and searcher(self.not_regex)(text):
             yield f"matches {self.not_regex!r}"
         if self.max_chars is not None and len(text) > self.max_chars:
             yield f"{len(text)} characters; the limit is {self.max_chars}"

@@ -123,6 +123,7 @@ if TYPE_CHECKING:
         MetricType as MetricType,
         PartialEstimate as PartialEstimate,
     )
+    from ._patterns import searcher as searcher
     from ._plugins import (
         PluginKind as PluginKind,
         load_plugin as load_plugin,

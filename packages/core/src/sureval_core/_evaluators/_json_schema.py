@@ -22,9 +22,9 @@ from sureval_protocols import (
     at_path,
     dump_json,
     load_json,
+    searcher,
 )
 
-from ._patterns import searcher
 from ._values import absent_field
 
 

@@ -4,9 +4,17 @@ import re
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from sureval_protocols import ABSENT, BaseEvaluator, Case, ConfigError, Name, Verdict, at_path
+from sureval_protocols import (
+    ABSENT,
+    BaseEvaluator,
+    Case,
+    ConfigError,
+    Name,
+    Verdict,
+    at_path,
+    searcher,
+)
 
-from ._patterns import searcher
 from ._values import absent_field, texts
 
 
