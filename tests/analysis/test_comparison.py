@@ -79,6 +79,32 @@ def test_slower_is_worse_for_latency():
     assert verdict(compare(quick, slow, better("p50"), metrics=[median]))[0] == "PASS"
 
 
+def compare_latency(new, old, quantile, rule):
+    entry = {"id": "q", "type": "quantile", "source": "latency_ms", "quantile": quantile}
+    sides = (observe([1] * len(ms), measures={"latency_ms": ms}) for ms in (new, old))
+    return compare(*sides, rule, metrics=[entry])
+
+
+@pytest.mark.parametrize("rule", [no_worse(50, "q"), same(50, "q"), better("q")])
+@pytest.mark.parametrize(("quantile", "slow", "slowed"), [(0.5, 400, 400), (0.95, 40, 30)])
+def test_a_quantile_that_got_far_worse_does_not_pass_on_its_unchanged_cases(
+    rule, quantile, slow, slowed
+):
+    old = np.where(np.arange(1000) < slow, 5001, 101)
+    new = np.where(np.arange(1000) < slow + slowed, 5000, 100)
+    found = compare_latency(new, old, quantile, rule)
+    assert (found.differences[-1].estimate, found.gate.exit_code) == (-1, 3)
+    assert found.gate.decisions[0].decided_upper == 4899
+    assert "q itself changed by +4,899 ms" in found.advice[0].line
+
+
+def test_noise_alone_does_not_fail_an_upper_quantile():
+    new, old = np.random.default_rng(0).normal(1000, 100, (2, 500))
+    found = compare_latency(new, old, 0.95, no_worse(100, "q"))
+    assert found.differences[-1].interval.lower > 100
+    assert verdict(found)[0] == "INSUFFICIENT_EVIDENCE"
+
+
 def test_a_very_large_suite_lists_a_bounded_number_of_pairs_and_counts_the_rest():
     found = compare(observe([0] * 10_005 + [1] * 20), observe([1] * 10_025))
     assert [case.change for case in found.cases] == ["broken"] * 10_000
@@ -96,7 +122,8 @@ def test_a_crash_never_beats_a_failure():
 
 
 def test_a_pass_that_became_an_error_is_broken():
-    cases = compare(observe([CRASH, 1, UNSCORED, EXCLUDED]), observe([1, CRASH, 1, 1])).cases
+    sides = [CRASH, 1, UNSCORED, EXCLUDED], [1, CRASH, 1, 1]
+    cases = compare(*(observe(side, kind="DETERMINISTIC") for side in sides)).cases
     assert [(c.change, c.reason) for c in cases] == [
         ("broken", "candidate_execution_error"),
         ("fixed", "baseline_execution_error"),
@@ -130,11 +157,17 @@ def test_deleting_the_hard_cases_does_not_pass():
     assert not compare(observe([1] * 100), observe([1] * 130), no_worse(0.05)).gate
 
 
-def test_precision_is_compared_without_pairing():
-    new = observe(outcomes(200, 200), excludes_by_output=True)
-    old = observe(outcomes(200, excluded=200), excludes_by_output=True)
+@pytest.mark.parametrize("declared", [True, False])
+def test_exclusion_by_output_is_compared_without_pairing(declared):
+    new = observe(outcomes(200, 200), excludes_by_output=declared)
+    old = observe(outcomes(200, excluded=200), excludes_by_output=declared)
     found = compare(new, old, no_worse(0.05))
     assert (found.differences[0].estimate, verdict(found)[0]) == (-0.5, "FAIL")
+
+
+def test_a_case_that_both_runs_exclude_keeps_the_pairing():
+    new, old = observe([1, CRASH, EXCLUDED]), observe([1, EXCLUDED, EXCLUDED])
+    assert compare(new, old).differences[0].method == "dirichlet@1"
 
 
 def test_cases_that_stopped_counting_are_noted():

@@ -75,6 +75,17 @@ def test_a_system_that_breaks_down_midway_loses_its_early_pass(later):
     assert verdict(analyze(seen, floor(0.8))) == ("INSUFFICIENT_EVIDENCE", "later_cases_disagree")
 
 
+@pytest.mark.parametrize("rule", [better(), no_worse(50, "p75")])
+def test_a_candidate_that_breaks_down_midway_loses_its_early_pass_in_precision_or_latency(rule):
+    entry = {"id": "p75", "type": "quantile", "source": "latency_ms", "quantile": 0.75}
+    traits = {"excludes_by_output": True, "measures": {"latency_ms": [100] * 200}}
+    old = observe([0, 1] * 100, **traits)
+    crashing = np.array([1] * 200, object)
+    crashing[stopper_for([old], floor(0.5)).order[90:]] = CRASH
+    (new,) = stop_early([observe(crashing, **traits)], failures(500))
+    assert verdict(compare(new, old, rule, metrics=[entry]))[1] == "later_cases_disagree"
+
+
 def test_a_count_rule_fails_early_but_passes_only_on_the_whole_suite():
     assert stop_early([observe([0] * 200)], failures(3))[0].stopped_at == 20
     assert stop_early([observe([1] * 200)], failures(3))[0].stopped_at is None

@@ -11,11 +11,13 @@ from support.observations import (
     analyze,
     cap,
     decide,
+    failures,
     floor,
     observe,
     outcomes,
 )
 from sureval_core._analysis import provisional_metrics
+from sureval_protocols import ConfigError
 
 P95 = {"id": "p95", "type": "quantile", "source": "latency_ms", "quantile": 0.95}
 COST = {"id": "cost", "type": "cost_per_accepted", "criterion": "ok"}
@@ -99,11 +101,33 @@ def test_time_order_gives_no_interval():
 
 
 def test_the_case_stays_the_unit_with_replicates():
-    metric = last(observe([[1, 1], [1, 0], [0, CRASH], [1, EXCLUDED]]))
+    metric = last(observe([[1, 1], [1, 0], [0, CRASH], [CRASH, EXCLUDED]]))
     assert counts(metric) == (4, 3, 2, 1)
     assert (metric.estimate, metric.n_flaky, metric.observed_failures) == (0.75, 1, 2)
     repeated = last(observe([[1] * 5] * 10)).interval
     assert repeated.lower == pytest.approx(last(observe([1] * 10)).interval.lower)
+
+
+def test_a_false_alarm_that_comes_and_goes_is_not_excluded():
+    # Any one replicate has a precision of 0.75.
+    seen = observe([[1, 1, 1]] * 100 + [[0, EXCLUDED, EXCLUDED]] * 100, excludes_by_output=True)
+    assert last(seen).interval.lower < 0.75 < last(seen).interval.upper
+    assert decide(seen, floor(0.9))[0] == decide(seen, failures(0))[0] == "FAIL"
+    assert "only some replicates" in analyze(seen, floor(0.7)).gate.advice[0].line
+    assert decide(observe([[1, EXCLUDED]]), failures(0))[0] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("rule", "entries"),
+    [
+        (failures(0), []),
+        (floor(0.5, "all"), [{"id": "all", "type": "every_criterion", "criteria": ["ok", "b"]}]),
+    ],
+)
+def test_a_verdict_whose_true_is_bad_is_never_counted_as_a_pass(rule, entries):
+    seen = observe({"ok": [1] * 30, "b": [1] * 30}, lower_is_better=True)
+    with pytest.raises(ConfigError, match="its True is bad"):
+        decide(seen, rule, metrics=entries)
 
 
 def test_known_replicates_of_a_missing_case_still_count():

@@ -108,3 +108,13 @@ def test_marks_on_scores_find_a_real_gap_and_seldom_noise(grouped):
 
     assert marks(0.35)[0]
     assert sum(any(marks(0)) for _ in range(40)) <= 4
+
+
+def test_a_case_that_the_baseline_lacks_hides_no_slice_of_fine_scores():
+    scores = np.linspace(0.5, 0.6, 200)
+    old = by_language(fr=scores[:50], en=scores[50:])
+    new = by_language(fr=scores[:50] / 5, en=[*scores[50:] ** 0.5, 0.7])
+    for run in (new, old):
+        run.criteria = observe(run.criteria["ok"].value, **SCORE).criteria
+    slices = by_value(compare(new, old).differences)
+    assert (slices["fr"].worse, slices["en"].better) == (True, True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sureval_protocols import ConfigError, MetricType, SuiteRole, did_you_mean, plugin_names
 
 from .._observations import Observations
-from .estimate.catalog import PERCENT, POINTS, Metric, catalog
+from .estimate.catalog import PERCENT, POINTS, Metric, catalog, inverted_verdicts
 from .policy.plan import AnalysisPlan
 from .policy.release import ReleasePolicy
 from .policy.rules import (
@@ -85,7 +85,9 @@ def _check_source(metric: Metric, observations: Observations) -> None:
 def _rule_problem(rule: Rule, metric: Metric) -> str | None:
     if isinstance(rule, ObservedCountRule):
         if metric.type == MetricType.BINARY_RATE:
-            return None
+            return (
+                f"`max_failures` {inverted_verdicts(metric.id)}" if metric.lower_is_better else None
+            )
         return f"`max_failures` needs a pass rate, and {metric.id} is not one. Use `min` or `max`."
     if metric.type == MetricType.COST_PER_ACCEPTED and (
         isinstance(rule, PairedRule) or rule.direction == "min"

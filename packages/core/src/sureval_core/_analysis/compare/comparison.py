@@ -44,10 +44,10 @@ def analyze_comparison(
         ruled = {check.evidence.scope for check in checks if check.rule.metric == metric.id}
         sliced += _slice_differences(source, metric, pairs, ruled, explore=slices)
         dropped = count((arms[0].state == EXCLUDED) & (arms[1].state != EXCLUDED))
-        if dropped and not pairs.arms:
+        if dropped and not any(version.excludes_by_output for version in metric.versions):
             notes.append(
                 f"{metric.id} no longer applies to {plural(dropped, 'case')} that the baseline "
-                "counted, so they are not compared."
+                "counted."
             )
 
     spec = ComparisonSpec(

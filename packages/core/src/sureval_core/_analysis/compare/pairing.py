@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sureval_protocols import ConfigError, MetricType
 
-from ..._observations import Categories, Observations
+from ..._observations import Categories, Judged, Observations
 from ..estimate.catalog import Metric
 from ..estimate.design import cases_analysed, may_stop_early
 from ..estimate.reading import read_sample
@@ -69,6 +69,24 @@ class Pairing:
                 merged[name] = Categories(codes=codes, names=names)
         return merged
 
+    def excludes_by_output(self, metric: Metric) -> bool:
+        """A user's own evaluator cannot declare it, and shows it on a case that one run counts."""
+        both = (self.in_candidate != ABSENT) & (self.in_baseline != ABSENT)
+
+        def differs(criterion: str) -> bool:
+            ours, theirs = (
+                run.criteria[criterion].judged for run in (self.candidate, self.baseline)
+            )
+            if not any((judged == Judged.EXCLUDED.value).any() for judged in (ours, theirs)):
+                return False
+            pairs = np.hstack([ours[self.in_candidate[both]], theirs[self.in_baseline[both]]])
+            counted, excluded = pairs == Judged.OBSERVED.value, pairs == Judged.EXCLUDED.value
+            return bool((counted.any(axis=1) & excluded.any(axis=1)).any())
+
+        return metric.excludes_by_output or any(
+            differs(version.criterion) for version in metric.versions if version.kind == "CUSTOM"
+        )
+
     def arms(self, metric: Metric, *, crashes_fail: bool = False) -> tuple[Sample, Sample]:
         """Each run's own values for these cases."""
         aligned = self.in_candidate is self.in_baseline
@@ -115,7 +133,7 @@ def difference_sample(metric: Metric, candidate: Sample, baseline: Sample) -> Sa
         # A case that only one run counts is the very change to be measured.
         state = np.where(state == EXCLUDED, np.minimum(candidate.state, baseline.state), state)
     low = high = value = candidate.value - baseline.value
-    exact = candidate.low is candidate.high and baseline.low is baseline.high
+    exact = all(arm.low is arm.high and arm.reason is None for arm in (candidate, baseline))
     if metric.is_mean and metric.range and not exact:
         low, high = candidate.low - baseline.high, candidate.high - baseline.low
     reason = None
@@ -131,6 +149,7 @@ def difference_sample(metric: Metric, candidate: Sample, baseline: Sample) -> Sa
         high=high,
         reason=reason,
         reasons=(*candidate.reasons, *baseline.reasons),
+        own=np.column_stack([candidate.value, baseline.value]) if metric.quantile else None,
         groups=candidate.groups,
         turn=candidate.turn,
         arms=(candidate, baseline) if by_arms else None,

@@ -39,7 +39,10 @@ class PairSource(Source):
         self.plan, self.trust = candidate.plan, trust
         self.pairing = Pairing(*self.runs)
         self._own = _shared(candidate, baseline, policy, criteria)
-        self.metrics = {name: metric.difference() for name, metric in self._own.items()}
+        self.metrics = {
+            name: replace(own.difference(), excludes_by_output=self.pairing.excludes_by_output(own))
+            for name, own in self._own.items()
+        }
         in_time = any(run.time_ordered for run in self.runs)
         self.design = replace(Design.of(self.pairing.leader, policy), time_ordered=in_time)
         self.slicing = Slicing(self.pairing.slices(), slice(None))
@@ -80,10 +83,15 @@ def _shared(
     for metric in chosen.values():
         for version, version_id in zip(metric.versions, metric.version_ids, strict=True):
             if theirs.criteria[version.criterion].version.id != version_id:
+                remedy = (
+                    "Import both files in one command, which gives it one type and range."
+                    if version.type == "imported"
+                    else "Apply today's to the older run with "
+                    f"`sureval rescore {baseline.run_id}`, and compare with the result."
+                )
                 raise ConfigError(
                     f"The evaluator of {version.criterion!r} differs between the two runs, so a "
-                    "difference could come from the evaluator. Apply today's to the older run "
-                    f"with `sureval rescore {baseline.run_id}`, and compare with the result."
+                    f"difference could come from the evaluator. {remedy}"
                 )
     return chosen
 

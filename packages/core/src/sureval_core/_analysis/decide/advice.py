@@ -5,7 +5,7 @@ import shlex
 
 from sureval_protocols import MetricType
 
-from ..estimate.display import plural
+from ..estimate.display import plural, show_estimate
 from ..estimate.evidence import NO_RANGE, TOO_FEW_CASES, Evidence
 from ..estimate.intervals import open_sides
 from ..estimate.sample import NOT_RUN, count
@@ -116,6 +116,14 @@ def _for_overlap(check: IntervalCheck, ruling: Ruling) -> Line:
         ), None
     if metric.is_mean and any(open_sides(evidence.cases)):
         return "A score left its declared range, so no number of cases bounds it; widen it.", None
+    if (own := evidence.own_change) is not None:
+        each = evidence.interval().estimate
+        if check.claim.state(own, own) != check.claim.state(each, each):
+            return (
+                f"{metric.id} itself changed by {show_estimate(metric, own)}, and that of per-case "
+                f"differences is {show_estimate(metric, each)}. More cases would not reconcile "
+                "them; hold it to a `max`."
+            ), None
     labels = None
     if evidence.labels:
         if labels := sizing.more_labels(check):
@@ -139,6 +147,8 @@ def _for_overlap(check: IntervalCheck, ruling: Ruling) -> Line:
         return f"About {_cases(evidence, more)} would settle it, if results hold.", more
     if evidence.n_missing:
         return _fix_missing(evidence), None
+    if evidence.limit[0] != evidence.limit[1]:
+        return "Some cases count in only some replicates, which leaves it open; use one.", None
     perfect = metric.binary and check.claim.minimum == 1
     hint = " For no failure in this suite, use `max_failures: 0`." * perfect
     return f"The estimate sits on the limit, so no number of cases would settle it.{hint}", None

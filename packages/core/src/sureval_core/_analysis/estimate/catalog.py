@@ -37,6 +37,7 @@ class Metric:
     range: tuple[float, float] | None = (0.0, 1.0)
     unit: str | None = None
     lower_is_better: bool = False
+    excludes_by_output: bool = False
     source: str = "judgment"
     replicates: int = 1
     binary: bool = False
@@ -51,10 +52,6 @@ class Metric:
     @property
     def quantile(self) -> float | None:
         return self.entry.quantile if isinstance(self.entry, QuantileMetric) else None
-
-    @property
-    def excludes_by_output(self) -> bool:
-        return any(version.excludes_by_output for version in self.versions)
 
     @cached_property
     def version_ids(self) -> tuple[str, ...]:
@@ -93,12 +90,20 @@ def catalog(observations: Observations, plan: AnalysisPlan) -> dict[str, Metric]
     return metrics
 
 
+def inverted_verdicts(criterion: str) -> str:
+    return (
+        f"takes True as a pass, but {criterion!r} has `lower_is_better`, so its True is bad. "
+        "Have the evaluator return True for a good output, and remove that setting."
+    )
+
+
 def _own(name: str, version: EvaluatorVersion, replicates: int) -> Metric:
     metric = Metric(
         id=name,
         type=MetricType.RANKING,
         versions=(version,),
         lower_is_better=version.lower_is_better,
+        excludes_by_output=version.excludes_by_output,
         replicates=replicates,
     )
     if version.value_type == "binary":
@@ -116,7 +121,9 @@ def _declared(entry: MetricEntry, observations: Observations) -> Metric:
         return replace(metric, range=None, unit=unit, lower_is_better=True, source=entry.source)
 
     names = entry.criteria if isinstance(entry, EveryCriterionMetric) else (entry.criterion,)
-    metric = replace(metric, versions=tuple(_version(entry, n, observations) for n in names))
+    versions = tuple(_version(entry, name, observations) for name in names)
+    by_output = any(version.excludes_by_output for version in versions)
+    metric = replace(metric, versions=versions, excludes_by_output=by_output)
     if isinstance(entry, RankingMetric):
         return replace(metric, type=MetricType.RANKING)
     if isinstance(entry, CostPerAcceptedMetric):
@@ -150,4 +157,6 @@ def _version(entry: MetricEntry, name: str, observations: Observations) -> Evalu
             f"Metric {entry.id!r}: `{entry.type}` needs a {needed} criterion, "
             f"and {name!r} is not one."
         )
+    if version.lower_is_better and not ranking:
+        raise ConfigError(f"Metric {entry.id!r}: `{entry.type}` {inverted_verdicts(name)}")
     return version

@@ -11,7 +11,7 @@ from sureval_protocols import MetricType
 from ..policy.rules import GLOBAL, Direction
 from .catalog import PERCENT, Metric
 from .design import Design
-from .intervals import estimate_of, interval_of
+from .intervals import estimate_of, extremes, interval_of
 from .labels import Labelled
 from .sample import NOT_RUN, OBSERVED, Sample, count
 
@@ -77,10 +77,11 @@ class Evidence:
         if self.labels:
             corrected = self.labels.interval(self.n_eligible, design.spent_level(level, look))
             return replace(corrected, level=level)
-        key = (self.metric.id, self.metric.paired, self.scope, level, look)
+        metric = self.metric
+        key = (metric.id, metric.paired, metric.excludes_by_output, self.scope, level, look)
         if key not in design.intervals:
             cases = self.cases.take(slice(self.sizes[look - 1])) if look else self.cases
-            design.intervals[key] = interval_of(self.metric, cases, design, level, look)
+            design.intervals[key] = interval_of(metric, cases, design, level, look)
         return design.intervals[key]
 
     def estimate_alone(self) -> stats.Interval:
@@ -98,10 +99,21 @@ class Evidence:
     @cached_property
     def limit(self) -> tuple[float | None, float | None]:
         """Where the bounds would end up with ever more cases like those that ran."""
-        ran = self.cases.take(self.cases.state != NOT_RUN)
-        if not self.metric.is_mean or self.labels or ran.arms or not ran.size:
-            return self.interval().estimate, self.interval().estimate
-        return float(ran.low.mean()), float(ran.high.mean())
+        ran, estimate = self.cases.take(self.cases.state != NOT_RUN), self.interval().estimate
+        if self.labels or estimate is None or not (self.metric.is_mean or self.metric.quantile):
+            return estimate, estimate
+        return extremes(self.metric, ran)
+
+    @cached_property
+    def own_change(self) -> float | None:
+        """For a quantile of differences: the difference of the two quantiles, on the same pairs."""
+        if self.cases.own is None or not self.metric.quantile or not self.n_observed:
+            return None
+        new, old = (
+            stats.quantile_interval(side, self.metric.quantile).estimate or 0.0
+            for side in self.cases.own[self.cases.state == OBSERVED].T
+        )
+        return new - old
 
     def share_under(self, value: float, direction: Direction) -> "Evidence":
         """The rate behind a rule on a quantile: of cases at most (`max`) or below `value`."""

@@ -39,6 +39,22 @@ def estimate_of(metric: Metric, cases: Sample) -> float | None:
     return float(seen.mean()) if seen.size else None
 
 
+def extremes(metric: Metric, cases: Sample) -> tuple[float, float]:
+    """The least and the most that a mean or quantile of these cases could be, as they stand."""
+    if cases.arms:
+        (low, high), (old_low, old_high) = (extremes(metric, arm.eligible()) for arm in cases.arms)
+        return low - old_high, high - old_low
+    if not cases.size:
+        return _one_arm(metric).range or (0.0, 1.0)
+    if metric.quantile is None:
+        return float(cases.low.mean()), float(cases.high.mean())
+    low, high = (
+        np.quantile(np.nan_to_num(cases.value, nan=end), metric.quantile, method="inverted_cdf")
+        for end in (-np.inf, np.inf)
+    )
+    return float(low), float(high)
+
+
 def scores_of(metric: Metric, cases: Sample) -> stats.Scores:
     assert metric.range
     low = cases.low.clip(*metric.range)

@@ -12,7 +12,7 @@ from sureval_protocols import EvaluatorVersion, MetricType
 from ..._observations import Executed, Judged, Observations
 from ..policy.plan import EveryCriterionMetric, EveryReplicateMetric, PassKMetric
 from .catalog import Metric
-from .sample import CRASHED, EXCLUDED, NOT_RUN, OBSERVED, UNSCORED, Floats, Rows, Sample
+from .sample import CRASHED, EXCLUDED, NOT_RUN, OBSERVED, UNSCORED, Floats, Mask, Rows, Sample
 
 _STATES = np.full((len(Judged), len(Executed)), NOT_RUN, np.int8)
 _STATES[Judged.NOT_JUDGED, [Executed.ERROR, Executed.TIMEOUT]] = CRASHED
@@ -77,6 +77,11 @@ def _by_case(metric: Metric, executions: _Executions) -> Sample:
     each, entry = executions.value, metric.entry
     replicates = each.shape[1]
     state = executions.state[:, 0] if replicates == 1 else executions.state.max(axis=1)
+    partly = _partly_counted(executions) if replicates > 1 and metric.is_mean else None
+    if partly is not None:
+        state[partly] = executions.state[partly].max(
+            axis=1, where=executions.state[partly] != EXCLUDED, initial=OBSERVED
+        )
     failed = flaky = None
     if metric.versions[0].value_type == "binary":
         failed = each[:, 0] == 0 if replicates == 1 else (each == 0).any(axis=1)
@@ -93,7 +98,20 @@ def _by_case(metric: Metric, executions: _Executions) -> Sample:
         low = high = value = _row_means(each)
         if metric.is_mean and metric.range:
             low, high = _worst_and_best(each, value, *metric.range)
+        if partly is not None and (known := partly & (state == OBSERVED)).any():
+            value = value.copy()
+            value[known] = np.nanmean(each[known], axis=1)
     return Sample(state=state, value=value, low=low, high=high, failed=failed, flaky=flaky)
+
+
+def _partly_counted(executions: _Executions) -> Mask:
+    """Cases that the output excluded in some replicates only.
+
+    Leaving them out would hide a false alarm that comes and goes. They count, and the bounds take
+    the excluded replicates at their worst, which holds the value that a single replicate measures.
+    """
+    state = executions.state
+    return np.logical_and((state == EXCLUDED).any(axis=1), (state == OBSERVED).any(axis=1))
 
 
 def _row_means(each: Floats) -> Floats:
