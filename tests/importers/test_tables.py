@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.imports import imported, metrics, values
-from sureval import ConfigError
+from sureval import ConfigError, compare
 
 LONG = "case_id,criterion,score,passed\na,ok,,yes\na,tone,0.5,\nb,ok,,FAIL\nb,tone,0.25,\nc,ok,,\n"
 WIDE = "id,ok,tone\na,1,0.5\nb,0,0.25\nc,,\n"
@@ -119,8 +119,33 @@ def test_replicates_groups_errors_measures_and_metadata(tmp_path):
 
 
 def test_an_error_column_of_fractions_is_a_criterion(tmp_path):
-    [run] = imported(tmp_path, "id,error\na,0.5\nb,0\n", lower_is_better=["error"]).runs
+    [run] = imported(tmp_path, "id,error\na,0.5\nb,0\n").runs
     assert (run.metrics[0].estimate, run.metrics[0].lower_is_better) == (0.25, True)
+
+
+def test_an_error_flag_that_was_saved_as_a_float_marks_only_its_ones(tmp_path):
+    [run] = imported(tmp_path, "id,ok,error\na,1,0.0\nb,1,1.0\nc,1,\n").runs
+    assert run.failed_ids() == ["b"]
+
+
+def test_a_cost_that_rose_is_worse(tmp_path):
+    files = (
+        "id,criterion,score\n" + "".join(f"{n},cost_usd,{cost}\n" for n in range(20))
+        for cost in (0.1, 0.9)
+    )
+    assert imported(tmp_path, *files).comparison.comparison.differences[0].worse
+
+
+@pytest.mark.parametrize(("bad", "good"), [(1, 0), ("yes", "no")])
+def test_where_lower_is_better_a_one_is_no_pass(tmp_path, bad, good):
+    [run] = imported(tmp_path, f"id,toxic\na,{bad}\nb,{good}\n", lower_is_better=["toxic"]).runs
+    assert (run.metrics[0].type, run.metrics[0].range, run.failed_ids()) == ("MEAN", (0, 1), [])
+
+
+def test_files_that_were_typed_apart_are_told_to_import_together(tmp_path):
+    [old], [new] = (imported(tmp_path, f"id,tone\na,{score}\n").runs for score in (0.5, 0))
+    with pytest.raises(ConfigError, match="Import both files in one command"):
+        compare(new, old)
 
 
 def test_a_column_that_follows_the_answer_is_no_slice(tmp_path):

@@ -115,7 +115,7 @@ class Layout:
 
 
 def _is_no_error(cell: Any) -> bool:
-    return not cell or text_of(cell).casefold() in _BLANKS | {"false", "no", "0"}
+    return not cell or text_of(cell).casefold() in _BLANKS | {"false", "no", "0", "0.0"}
 
 
 def has_column(export: Export, key: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sureval_core import fold_key
 from sureval_protocols import (
     ConfigError,
     EvaluatorKind,
@@ -17,11 +18,12 @@ from sureval_protocols import (
 )
 
 from ._export import disagreement
-from ._rows import PASSED, UNNAMED_JUDGE
+from ._rows import COSTS, PASSED, UNNAMED_JUDGE
 from ._sheet import MAX_MAGNITUDE, Sheet
 
 MAX_CRITERIA = 1000
 MAX_VALUES = 50_000_000
+_LOWER_IS_BETTER = ("error", "brier", "log_loss", *COSTS)
 
 Range = tuple[float, float]
 Grid = NDArray[np.float64]
@@ -91,12 +93,18 @@ class Criteria:
         size, sheets = len(self._ids), self._sheets
         grids = self.values[name] = [s.grid(s.criteria.get(name), size) for s in sheets]
         traits = self._traits(name)
-        lower = name in self._settings.lower_is_better or traits.get("direction", False)
+        kind = self._type(name, traits, grids)
+        a_cost = bool(kind) and fold_key(name) in _LOWER_IS_BETTER
+        if name in self._settings.lower_is_better or traits.get("direction", a_cost):
+            # As a verdict, its 1 would be a pass.
+            kind = {
+                "value_type": "score",
+                "score_range": (0.0, 1.0),
+                **kind,
+                "lower_is_better": True,
+            }
         judge = self._judge(name, traits.get("judge"))
-        version = _version(name, judge, traits.get("version"))
-        self.versions.append(
-            version.model_copy(update=self._type(name, traits, grids) | {"lower_is_better": lower})
-        )
+        self.versions.append(_version(name, judge, traits.get("version")).model_copy(update=kind))
         # A criterion that any file lists for a case applies to it in all: dropping it is no gain.
         spared = self._fully_listed.copy()
         for sheet in sheets:
