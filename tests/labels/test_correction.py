@@ -7,6 +7,7 @@ import sureval
 from support.labelling import (
     cases,
     floor,
+    judge,
     judged,
     label,
     label_all,
@@ -89,6 +90,21 @@ def test_labels_correct_a_generous_judge_and_decide_without_validation():
     assert result.decide(floor(0.7)).decisions[0].state == "FAIL"
     count = ReleasePolicy(rules=[ObservedCountRule(id="few", metric="right", max_failures=999)])
     assert result.decide(count).decisions[0].reasons == ("evaluator_not_validated",)
+
+
+@pytest.mark.parametrize("validated_again", [False, True])
+@pytest.mark.parametrize(("kind", "exit_code"), [("good", 0), ("slick", 3)])
+def test_a_runs_own_labels_stop_a_judge_that_it_fooled(kind, exit_code, validated_again):
+    rows = cases(good=100, bad=100)
+    old = judged(rows)
+    label_sample(old, 150)
+    assert validate(old)
+    new = sureval.evaluate(system=lambda text: f"{kind} {text}", dataset=rows, evaluators=[judge])
+    label_sample(new, 20)
+    assert not validated_again or validate(new)
+    better = ReleasePolicy(rules=[sureval.SuperiorityRule(id="better", metric="right")])
+    count = ReleasePolicy(rules=[ObservedCountRule(id="none", metric="right", max_failures=0)])
+    assert sureval.compare(new, old, better).exit_code == new.decide(count).exit_code == exit_code
 
 
 def test_only_the_first_draw_with_the_default_seed_corrects():

@@ -73,7 +73,7 @@ def _for_judge(check: Check, reason: str) -> str:
     problem = {
         NOT_VALIDATED: "is not validated yet; label a sample",
         NEEDS_RECALIBRATION: "answered as a model that it was not validated with; label a sample",
-        BELOW_BAR: "does not clear the policy's bars; improve it, or label more",
+        BELOW_BAR: "misses the policy's bars, or errs more on this run; improve it, or label more",
     }[reason]
     return f"The judge of {name} {problem}: {_review_command(name)}."
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import sureval_stats as stats
 from sureval_protocols import EvaluatorStatus, EvaluatorVersion, JudgeBars
 
-from ..._observations import Observations
+from ..._observations import CriterionColumn, Observations
 from ..estimate.catalog import Metric
 from ..estimate.labels import LabelSample
+from ..estimate.sample import count
 from ..policy.release import ReleasePolicy, judge_bars
 
 NOT_VALIDATED = "evaluator_not_validated"
@@ -16,6 +17,7 @@ NEEDS_RECALIBRATION = "evaluator_recalibration_required"
 BELOW_BAR = "evaluator_below_policy_bar"
 
 _FEWEST_OF_EACH_VERDICT = 3
+_CONTRADICTION_P_VALUE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +95,8 @@ def standing(
             served = {model for run in runs for model in run.criteria[name].served_models}
             if reason := _hold(version, entry, served, judge_bars(policy)):
                 holds[name] = reason
+            elif _errs_more(entry, runs[0].criteria[name]):
+                holds[name] = BELOW_BAR
             else:
                 validated.append(entry)
     return Standing(retired=tuple(retired), holds=holds, validated=tuple(validated))
@@ -106,3 +110,18 @@ def _hold(
     if trust.status == EvaluatorStatus.RECALIBRATION_REQUIRED or served - {*trust.served_models}:
         return NEEDS_RECALIBRATION
     return BELOW_BAR if unmet_bars(trust, bars) else None
+
+
+def _errs_more(trust: JudgeTrust, column: CriterionColumn) -> bool:
+    """Whether this run's own blind labels show that the judge's hit rates do not carry over."""
+    if trust.sample is None:
+        return False
+    verdicts = column.value[trust.sample.blocks[:, 0], 0]
+    for truth, hits, misses in ((1, trust.tp, trust.fn), (0, trust.tn, trust.fp)):
+        said = verdicts[trust.sample.labels == truth]
+        right, wrong = count(said == truth), count(said == 1 - truth)
+        if wrong * hits > misses * right and (
+            stats.rate_slice_p_value(right, wrong, hits, misses) < _CONTRADICTION_P_VALUE
+        ):
+            return True
+    return False
