@@ -118,3 +118,14 @@ def test_a_case_that_the_baseline_lacks_hides_no_slice_of_fine_scores():
         run.criteria = observe(run.criteria["ok"].value, **SCORE).criteria
     slices = by_value(compare(new, old).differences)
     assert (slices["fr"].worse, slices["en"].better) == (True, True)
+
+
+def test_ten_slices_on_their_margin_rarely_fail_as_a_family():
+    rng, languages = np.random.default_rng(0), {"lang": [f"l{n % 10}" for n in range(1000)]}
+    old, rule = observe([1] * 1000, slices=languages), no_worse(0.2, scope=EVERY_LANGUAGE)
+    fails = np.zeros(2)
+    for _ in range(25):
+        new = observe(rng.random(1000) < 0.8, slices=languages)
+        for place, families in enumerate([[], [{"id": "f", "rules": ["no_worse"]}]]):
+            fails[place] += compare(new, old, rule, families=families).gate.exit_code == 1
+    assert fails[1] <= 1 < fails[0]

@@ -40,9 +40,9 @@ def chance_to_cross(looks, needed, rate):
 @pytest.mark.parametrize("suite", [23, 200, 5000])
 @pytest.mark.parametrize("threshold", [0, 0.01, 0.5, 0.8, 0.999, 1])
 def test_boundaries_spend_at_most_alpha(suite, threshold):
-    design = SpendingDesign(suite, threshold, fail_alpha=0.005)
+    design = SpendingDesign(suite, threshold)
     assert chance_to_cross(design.looks, design.ones_needed, threshold) <= ALPHA
-    assert chance_to_cross(design.looks, design.zeros_needed, 1 - threshold) <= 0.005
+    assert chance_to_cross(design.looks, design.zeros_needed, 1 - threshold) <= ALPHA
 
 
 def test_peeking_with_a_fixed_size_test_would_not():
@@ -106,8 +106,8 @@ def test_a_decided_rule_is_frozen():
 
 def test_a_maximum_mirrors_a_minimum():
     outcomes = np.random.default_rng(0).random(200) < 0.6
-    floor = SpendingDesign(200, 0.8, fail_alpha=0.005)
-    ceiling = SpendingDesign(200, 0.2, direction="max", fail_alpha=0.005)
+    floor = SpendingDesign(200, 0.8)
+    ceiling = SpendingDesign(200, 0.2, direction="max")
     assert floor.decide(outcomes) == ceiling.decide(~outcomes) == "fail"
     assert floor.interval(outcomes).upper == pytest.approx(1 - ceiling.interval(~outcomes).lower)
 

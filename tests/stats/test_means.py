@@ -12,9 +12,7 @@ from sureval_stats import (
     pass_at_k,
     pass_hat_k,
     quantile_interval,
-    quantile_p_values,
     rate_interval,
-    replicate_means,
     subtract_intervals,
 )
 
@@ -130,18 +128,6 @@ def test_quantile_is_the_nearest_rank():
     assert quantile_interval([3, 1, 2, None], 0.5).estimate == 2
 
 
-@quick
-@given(
-    st.lists(st.none() | st.integers(0, 9), min_size=1, max_size=60),
-    st.sampled_from([0.2, 0.5, 0.9]),
-    st.integers(0, 9),
-)
-def test_quantile_p_values_agree_with_the_interval(values, q, null):
-    found, p = quantile_interval(values, q), quantile_p_values(values, q, null=null)
-    assert (p.above <= 0.025) == (found.lower is not None and found.lower > null)
-    assert (p.below <= 0.025) == (found.upper is not None and found.upper < null)
-
-
 @pytest.mark.parametrize("k", [1, 2, 4])
 @pytest.mark.parametrize(("estimator", "rule"), [(pass_at_k, any), (pass_hat_k, all)])
 def test_pass_k_averages_over_subsets_of_replicates(estimator, rule, k):
@@ -155,9 +141,3 @@ def test_pass_k_averages_over_subsets_of_replicates(estimator, rule, k):
     assert one_missing.low == pytest.approx(expected[:4])
     assert one_missing.high == pytest.approx(expected[1:])
     assert one_missing.n_observed == 0
-
-
-def test_a_missing_replicate_leaves_the_others_standing():
-    scores = replicate_means([[5, 3], [4, None]], bounds=(1, 5))
-    assert (scores.low.tolist(), scores.high.tolist(), scores.mean) == ([4, 2.5], [4, 4.5], 4)
-    assert replicate_means([[0.1, 0.1, 0.1]], bounds=(0, 0.1)).mean == 0.1

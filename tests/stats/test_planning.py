@@ -8,7 +8,6 @@ from sureval_stats import (
     cases_needed,
     fewest_cases,
     mean_interval,
-    passes_allowed,
     passes_needed,
     rate_interval,
 )
@@ -20,9 +19,6 @@ def test_passes_match_the_interval(n, limit):
     found = {k: rate_interval(k, n - k) for k in range(n + 1)}
     assert passes_needed(n, limit) == min(
         (k for k in found if found[k].lower >= limit), default=None
-    )
-    assert passes_allowed(n, limit) == max(
-        (k for k in found if found[k].upper <= limit), default=None
     )
 
 

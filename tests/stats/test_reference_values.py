@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from sureval_stats import (
     Scores,
@@ -16,7 +15,6 @@ from sureval_stats import (
     mean_p_values,
     quantile_interval,
     rate_interval,
-    rate_p_values,
 )
 
 ROWS = json.loads(
@@ -61,12 +59,6 @@ def test_documented_rates():
     assert (one_pass.estimate, one_pass.upper, one_pass.n_missing) == (1, 1, 49)
     assert one_pass.lower == pytest.approx(0.000506, abs=1e-6)
     assert one_pass.method == "clopper_pearson_missing_bounded@1"
-
-
-def test_rate_p_values_are_binomial_tails_with_missing_cases_against_them():
-    found = rate_p_values(40, 7, 3, null=0.7)
-    assert found.above == pytest.approx(stats.binom.sf(39, 50, 0.7))
-    assert found.below == pytest.approx(stats.binom.cdf(43, 50, 0.7))
 
 
 def exact_p_value(gaps):

@@ -6,13 +6,13 @@
 from ._cost import cost_per_accepted_interval
 from ._judges import JudgeTable, judged_level, rogan_gladen_difference, rogan_gladen_rate
 from ._means import Stopping, mean_interval, mean_p_values, subtract_intervals
-from ._multiplicity import benjamini_yekutieli, holm, rate_slice_p_value, slice_p_value
-from ._planning import Plan, cases_needed, fewest_cases, passes_allowed, passes_needed
+from ._multiplicity import benjamini_yekutieli, rate_slice_p_value
+from ._planning import Plan, cases_needed, fewest_cases, passes_needed
 from ._ppi import ppi_blocks, ppi_interval, ppi_weight
-from ._quantiles import quantile_interval, quantile_p_values
+from ._quantiles import quantile_interval
 from ._ranking import average_precision_interval, roc_auc_difference_interval, roc_auc_interval
-from ._rates import rate_interval, rate_p_values
-from ._replicates import pass_at_k, pass_hat_k, replicate_means
+from ._rates import rate_interval
+from ._replicates import pass_at_k, pass_hat_k
 from ._results import DIRICHLET, WEALTH_MIXTURE, Interval, PValues
 from ._scores import Scores
 from ._spending import SpendingDesign, look_schedule
@@ -32,28 +32,22 @@ __all__ = [
     "cases_needed",
     "cost_per_accepted_interval",
     "fewest_cases",
-    "holm",
     "judged_level",
     "look_schedule",
     "mean_interval",
     "mean_p_values",
     "pass_at_k",
     "pass_hat_k",
-    "passes_allowed",
     "passes_needed",
     "ppi_blocks",
     "ppi_interval",
     "ppi_weight",
     "quantile_interval",
-    "quantile_p_values",
     "rate_interval",
-    "rate_p_values",
     "rate_slice_p_value",
-    "replicate_means",
     "roc_auc_difference_interval",
     "roc_auc_interval",
     "rogan_gladen_difference",
     "rogan_gladen_rate",
-    "slice_p_value",
     "subtract_intervals",
 ]

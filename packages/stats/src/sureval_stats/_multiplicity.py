@@ -1,26 +1,10 @@
-"""Many tests at once: families of rules, and slices."""
+"""Many tests at once: which slices stand out."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._binomial import log_choose
 from ._inputs import Floats, check_counts, check_probability, vector
-from ._means import Stopping, choose_test
-from ._results import DIRICHLET
-from ._scores import Scores
-from ._units import sides
-
-
-def holm(p_values: ArrayLike, alpha: float) -> list[bool]:
-    """Which tests reject, with a chance of at most `alpha` of any wrong rejection.
-
-    Pass the whole family's p-values. For one-sided ones, `alpha` is `(1 - level) / 2`.
-    """
-    check_probability("alpha", alpha)
-    p = _checked(p_values)
-    ordered = np.sort(p)
-    missed = ordered[ordered > alpha / np.arange(p.size, 0, -1)]
-    return [bool(rejected) for rejected in p < missed.min(initial=np.inf)]
 
 
 def benjamini_yekutieli(p_values: ArrayLike, rate: float = 0.10) -> list[bool]:
@@ -35,7 +19,7 @@ def benjamini_yekutieli(p_values: ArrayLike, rate: float = 0.10) -> list[bool]:
 def rate_slice_p_value(passed: int, failed: int, rest_passed: int, rest_failed: int) -> float:
     """Fisher's exact two-sided test that a slice of independent cases passes as often as the rest.
 
-    This is the doubled smaller tail. For grouped or early-stopped cases use `slice_p_value`.
+    This is the doubled smaller tail.
     """
     check_counts(passed=passed, failed=failed, rest_passed=rest_passed, rest_failed=rest_failed)
     size, rest, passes = passed + failed, rest_passed + rest_failed, passed + rest_passed
@@ -47,28 +31,6 @@ def rate_slice_p_value(passed: int, failed: int, rest_passed: int, rest_failed: 
     chance = np.exp(logs - logs.max())
     tail = min(chance[k <= passed].sum(), chance[k >= passed].sum())
     return min(1.0, float(2 * tail / chance.sum()))
-
-
-def slice_p_value(inside: Scores, rest: Scores, *, stopping: Stopping | None = None) -> float:
-    """A two-sided p-value for "the slice has the same mean as the rest".
-
-    It asks how confident the two intervals can be and still lie on either side of a point between
-    them, so it holds with missing cases, early stopping and groups that straddle the slice.
-    """
-    if inside.bounds != rest.bounds:
-        raise ValueError(f"the bounds differ: {inside.bounds} and {rest.bounds}")
-    if inside.mean is None or rest.mean is None:
-        return 1.0
-    test, share = choose_test(DIRICHLET, stopping)
-    higher, lower = (inside, rest) if inside.mean > rest.mean else (rest, inside)
-    rising, falling = sides(higher)[0], sides(lower)[1]
-    (top, top_error), (mirrored, bottom_error) = rising.centre(), falling.centre()
-    gap = top - (1 - mirrored)
-    if gap <= 0:
-        return 1.0
-    between = top - gap * top_error / (top_error + bottom_error)
-    worse = max(rising.p_value(between, test), falling.p_value(1 - between, test))
-    return min(1.0, 4 * worse / share)  # four bounds could each be wrong
 
 
 def _checked(p_values: ArrayLike) -> Floats:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Literal
 
-from ._binomial import lower_bound, upper_bound
+from ._binomial import lower_bound
 from ._dirichlet import cell_means
 from ._inputs import check_counts, check_finite, check_share, one_sided
 from ._means import choose_test
@@ -35,16 +35,6 @@ def passes_needed(n_cases: int, minimum: float, *, level: float = 0.95) -> int |
     counts = range(n_cases + 1)
     needed = bisect_left(counts, True, key=lambda k: lower_bound(k, n_cases, alpha) >= minimum)
     return needed if needed <= n_cases else None
-
-
-def passes_allowed(n_cases: int, maximum: float, *, level: float = 0.95) -> int | None:
-    """The most passes that establish a rate of at most `maximum`; None if even 0 would not."""
-    alpha = one_sided(level)
-    check_counts(n_cases=n_cases)
-    check_share("maximum", maximum)
-    counts = range(n_cases + 1)
-    too_many = bisect_left(counts, True, key=lambda k: upper_bound(k, n_cases, alpha) > maximum)
-    return too_many - 1 if too_many else None
 
 
 def fewest_cases(minimum: float, *, level: float = 0.95) -> int | None:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._binomial import at_least, at_most
-from ._inputs import check_finite, check_probability, one_sided, vector
-from ._results import Interval, PValues, independent_cases
+from ._inputs import check_probability, one_sided, vector
+from ._results import Interval, independent_cases
 
 
 def quantile_interval(values: ArrayLike, q: float, *, level: float = 0.95) -> Interval:
@@ -39,15 +39,4 @@ def quantile_interval(values: ArrayLike, q: float, *, level: float = 0.95) -> In
         n_observed=seen.size,
         n_missing=missing,
         assumptions=independent_cases(missing),
-    )
-
-
-def quantile_p_values(values: ArrayLike, q: float, *, null: float) -> PValues:
-    """The sign tests of the q-quantile `null` that `quantile_interval` inverts."""
-    check_probability("q", q)
-    check_finite("null", null)
-    array = vector("values", values)
-    return PValues(
-        above=at_least(int(np.count_nonzero(array > null)), array.size, 1 - q),
-        below=at_least(int(np.count_nonzero(array < null)), array.size, q),
     )

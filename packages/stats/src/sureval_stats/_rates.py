@@ -1,8 +1,8 @@
 """One pass rate at a fixed size."""
 
 from . import _binomial
-from ._inputs import check_counts, check_share, one_sided
-from ._results import CLOPPER_PEARSON, Interval, PValues, independent_cases
+from ._inputs import check_counts, one_sided
+from ._results import CLOPPER_PEARSON, Interval, independent_cases
 
 
 def rate_interval(passed: int, failed: int, missing: int = 0, *, level: float = 0.95) -> Interval:
@@ -20,15 +20,4 @@ def rate_interval(passed: int, failed: int, missing: int = 0, *, level: float = 
         n_observed=observed,
         n_missing=int(missing),
         assumptions=independent_cases(missing),
-    )
-
-
-def rate_p_values(passed: int, failed: int, missing: int = 0, *, null: float) -> PValues:
-    """The exact binomial tests of the rate `null` that `rate_interval` inverts."""
-    check_counts(passed=passed, failed=failed, missing=missing)
-    check_share("null", null)
-    cases = passed + failed + missing
-    return PValues(
-        above=_binomial.at_least(passed, cases, null),
-        below=_binomial.at_most(passed + missing, cases, null),
     )

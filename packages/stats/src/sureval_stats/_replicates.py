@@ -7,19 +7,6 @@ from ._inputs import Floats, check_counts, count_vector
 from ._scores import Scores
 
 
-def replicate_means(values: ArrayLike, *, bounds: tuple[float, float]) -> Scores:
-    """Each case's mean score, from a row of replicates per case with NaN where one is missing."""
-    table = np.asarray(values, dtype=np.float64)
-    if table.ndim != 2 or not table.shape[1]:
-        raise ValueError(f"values must have a row of replicates per case, got shape {table.shape}")
-    each = Scores(table.ravel(), bounds=bounds)
-    # A mean of values at a bound can round to just outside it.
-    low, high = (
-        side.reshape(table.shape).mean(axis=1).clip(*bounds) for side in (each.low, each.high)
-    )
-    return Scores(low, high, bounds=bounds)
-
-
 def pass_hat_k(
     passed: ArrayLike, failed: ArrayLike, missing: ArrayLike | None = None, *, k: int
 ) -> Scores:

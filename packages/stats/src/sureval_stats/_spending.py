@@ -10,7 +10,6 @@ from ._binomial import probabilities
 from ._inputs import (
     Floats,
     check_counts,
-    check_probability,
     check_share,
     one_sided,
     verdict_vector,
@@ -41,8 +40,6 @@ class SpendingDesign:
     Args:
         suite_size: The number of eligible cases, known before the run.
         direction: "min" if the rate must reach `threshold`, "max" if it must not exceed it.
-        fail_alpha: The chance allowed for a wrong "fail", by default `(1 - level) / 2` like that
-            for a wrong "pass". The interval's bound on that side follows it.
         looks: A schedule to use in place of `look_schedule`, such as the eligible cases at each
             look of a larger run. It never falls, and ends at `suite_size`.
 
@@ -59,7 +56,6 @@ class SpendingDesign:
         *,
         direction: Literal["min", "max"] = "min",
         level: float = 0.95,
-        fail_alpha: float | None = None,
         first_look: int = 20,
         looks: Sequence[int] | None = None,
     ) -> None:
@@ -67,19 +63,14 @@ class SpendingDesign:
         if direction not in ("min", "max"):
             raise ValueError(f"direction must be 'min' or 'max', got {direction!r}")
         alpha = one_sided(level)
-        fail_alpha = alpha if fail_alpha is None else fail_alpha
-        check_probability("fail_alpha", fail_alpha)
-        if fail_alpha > alpha * (1 + 1e-9):
-            raise ValueError(f"fail_alpha must be at most (1 - level) / 2, got {fail_alpha!r}")
-        above, below = (alpha, fail_alpha) if direction == "min" else (fail_alpha, alpha)
         self.threshold, self.direction, self.level = threshold, direction, level
         self.looks = tuple(looks or look_schedule(suite_size, first_look))
         if sorted(self.looks) != [*self.looks] or self.looks[0] < 1 or self.looks[-1] != suite_size:
             raise ValueError(f"looks must rise from at least 1 to suite_size, got {looks!r}")
-        self.ones_needed = _boundary(self.looks, threshold, above)
-        self.zeros_needed = _boundary(self.looks, 1 - threshold, below)
-        self._above = _Side(self.looks, self.ones_needed, self.zeros_needed, above)
-        self._below = _Side(self.looks, self.zeros_needed, self.ones_needed, below)
+        self.ones_needed = _boundary(self.looks, threshold, alpha)
+        self.zeros_needed = _boundary(self.looks, 1 - threshold, alpha)
+        self._above = _Side(self.looks, self.ones_needed, self.zeros_needed, alpha)
+        self._below = _Side(self.looks, self.zeros_needed, self.ones_needed, alpha)
 
     def decide(self, outcomes: ArrayLike) -> Literal["pass", "fail"] | None:
         """The verdict so far, from a table look-up. A missing case counts against each verdict."""

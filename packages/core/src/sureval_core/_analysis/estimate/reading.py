@@ -111,7 +111,7 @@ def _partly_counted(executions: _Executions) -> Mask:
     the excluded replicates at their worst, which holds the value that a single replicate measures.
     """
     state = executions.state
-    return np.logical_and((state == EXCLUDED).any(axis=1), (state == OBSERVED).any(axis=1))
+    return np.asarray((state == EXCLUDED).any(axis=1) & (state == OBSERVED).any(axis=1))
 
 
 def _row_means(each: Floats) -> Floats:
