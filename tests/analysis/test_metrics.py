@@ -16,6 +16,7 @@ from support.observations import (
     observe,
     outcomes,
 )
+from sureval.evaluators import evaluator
 from sureval_core._analysis import provisional_metrics
 from sureval_protocols import ConfigError
 
@@ -117,17 +118,15 @@ def test_a_false_alarm_that_comes_and_goes_is_not_excluded():
     assert decide(observe([[1, EXCLUDED]]), failures(0))[0] == "PASS"
 
 
-@pytest.mark.parametrize(
-    ("rule", "entries"),
-    [
-        (failures(0), []),
-        (floor(0.5, "all"), [{"id": "all", "type": "every_criterion", "criteria": ["ok", "b"]}]),
-    ],
-)
-def test_a_verdict_whose_true_is_bad_is_never_counted_as_a_pass(rule, entries):
-    seen = observe({"ok": [1] * 30, "b": [1] * 30}, lower_is_better=True)
-    with pytest.raises(ConfigError, match="its True is bad"):
-        decide(seen, rule, metrics=entries)
+def test_a_verdict_whose_true_is_bad_is_refused():
+    with pytest.raises(ConfigError, match="True is a pass"):
+        evaluator(criterion="toxic", lower_is_better=True)(lambda case: True)
+
+
+def test_crashes_never_help_a_rule():
+    crashed = observe([CRASH] * 100, on_execution_error="fail")
+    with pytest.raises(ConfigError, match="would take for the best"):
+        decide(crashed, cap(0.1))
 
 
 def test_known_replicates_of_a_missing_case_still_count():

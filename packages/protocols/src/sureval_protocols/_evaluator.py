@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Awaitable, Callable, Iterable
 from enum import StrEnum
 from functools import cache, cached_property
-from typing import Any, ClassVar, Literal, Protocol, get_type_hints, runtime_checkable
+from typing import Any, ClassVar, Literal, Protocol, Self, get_type_hints, runtime_checkable
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from ._calls import RunContext
 from ._cases import Execution, NotApplicable, Outcome, Scenario, Unscored
@@ -58,6 +58,14 @@ class EvaluatorVersion(Record):
     on_execution_error: Literal["missing", "fail"] = "missing"
     status: EvaluatorStatus = EvaluatorStatus.VALIDATED
     """Trust at the time of a decision. It is no part of the id."""
+
+    @model_validator(mode="after")
+    def _true_is_a_pass(self) -> Self:
+        if self.lower_is_better and self.value_type == "binary":
+            raise ValueError(
+                "`lower_is_better` is for scores. True is a pass: return it for a good output"
+            )
+        return self
 
     @property
     def id(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sureval_protocols import ConfigError, MetricType, SuiteRole, did_you_mean, plugin_names
 
 from .._observations import Observations
-from .estimate.catalog import PERCENT, POINTS, Metric, catalog, inverted_verdicts
+from .estimate.catalog import PERCENT, POINTS, Metric, catalog
 from .policy.plan import AnalysisPlan
 from .policy.release import ReleasePolicy
 from .policy.rules import (
@@ -85,14 +85,18 @@ def _check_source(metric: Metric, observations: Observations) -> None:
 def _rule_problem(rule: Rule, metric: Metric) -> str | None:
     if isinstance(rule, ObservedCountRule):
         if metric.type == MetricType.BINARY_RATE:
-            return (
-                f"`max_failures` {inverted_verdicts(metric.id)}" if metric.lower_is_better else None
-            )
+            return None
         return f"`max_failures` needs a pass rate, and {metric.id} is not one. Use `min` or `max`."
     if metric.type == MetricType.COST_PER_ACCEPTED and (
         isinstance(rule, PairedRule) or rule.direction == "min"
     ):
         return f"{metric.id} is a cost per accepted case, which takes only a `max` rule."
+    towards_the_worst = "min" if metric.lower_is_better else "max"
+    if metric.counts_crashes and getattr(rule, "direction", None) == towards_the_worst:
+        return (
+            f"`on_execution_error: fail` gives a crash the worst value of {metric.id}, which a "
+            f"`{towards_the_worst}` rule would take for the best. Remove that setting."
+        )
     if isinstance(rule, IntervalThresholdRule):
         least, most = metric.range or (-float("inf") if metric.is_mean else 0.0, float("inf"))
         if not least <= rule.threshold <= most:

@@ -57,6 +57,7 @@ _CAUSES = {
     "unsupported_method": "no valid interval exists for {what} in this design",
     "unsupported_dependence_structure": "the cases depend on each other, so {what} has no interval",
     "family_correction_withheld": "{what} changed by {value}, which among many rules may be luck",
+    "later_cases_disagree": "{what} was decided early, but the later cases disagree",
 }
 _STATES = [
     DecisionState.FAIL,
@@ -107,12 +108,16 @@ class Rule:
             return f"{self.bar} is {decision.state.words}"
         failures = estimate.observed_failures if isinstance(estimate, MetricResult) else 0
         moved = f"changed by {estimate_text(estimate)}"
-        # A quantile of differences is not the difference of the two quantiles.
-        if all(self.sides) and estimate and estimate.quantile is None:
-            moved = "went from {} to {}".format(*map(estimate_text, self.sides))
+        what = self.metric
+        if all(self.sides) and estimate:
+            if estimate.quantile is None:
+                moved = "went from {} to {}".format(*map(estimate_text, self.sides))
+            else:
+                # A quantile of differences is not the difference of the two quantiles.
+                what += ", taken case by case,"
         return known[0].format(
             moved=moved,
-            what=self.metric,
+            what=what,
             value=estimate_text(estimate),
             interval=self.interval,
             bar=decision.threshold_display,

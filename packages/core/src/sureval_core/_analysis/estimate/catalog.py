@@ -53,6 +53,14 @@ class Metric:
     def quantile(self) -> float | None:
         return self.entry.quantile if isinstance(self.entry, QuantileMetric) else None
 
+    @property
+    def counts_crashes(self) -> bool:
+        """Whether a failed execution takes the worst value, and is not missing."""
+        settings = [
+            getattr(each, "on_execution_error", "") for each in (self.entry, *self.versions)
+        ]
+        return "fail" in settings
+
     @cached_property
     def version_ids(self) -> tuple[str, ...]:
         return tuple(version.id for version in self.versions)
@@ -88,13 +96,6 @@ def catalog(observations: Observations, plan: AnalysisPlan) -> dict[str, Metric]
                 "a metric). Give one of them another name."
             )
     return metrics
-
-
-def inverted_verdicts(criterion: str) -> str:
-    return (
-        f"takes True as a pass, but {criterion!r} has `lower_is_better`, so its True is bad. "
-        "Have the evaluator return True for a good output, and remove that setting."
-    )
 
 
 def _own(name: str, version: EvaluatorVersion, replicates: int) -> Metric:
@@ -157,6 +158,4 @@ def _version(entry: MetricEntry, name: str, observations: Observations) -> Evalu
             f"Metric {entry.id!r}: `{entry.type}` needs a {needed} criterion, "
             f"and {name!r} is not one."
         )
-    if version.lower_is_better and not ranking:
-        raise ConfigError(f"Metric {entry.id!r}: `{entry.type}` {inverted_verdicts(name)}")
     return version
