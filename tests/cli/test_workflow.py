@@ -31,14 +31,15 @@ def job_of(folder):
     return core.read_yaml(folder / ".github/workflows/sureval.yml")["jobs"]["gate"]
 
 
-def pull_request(repository, base_sha, temporary):
+def pull_request(repository, base_sha, temporary, install="true"):
     """Run the steps after the installation in a fresh clone: the exit code and the summary."""
     clone, summary = temporary / "clone", temporary / "summary.md"
     temporary.mkdir()
     git(temporary, "clone", "--quiet", repository, clone)
     job = job_of(clone)
     env = {"BASE_SHA": base_sha, "RUNNER_TEMP": str(temporary), "SUREVAL_HOME": str(clone)}
-    env |= {"GITHUB_STEP_SUMMARY": str(summary)}
+    env |= {"GITHUB_STEP_SUMMARY": str(summary), "INSTALL_PROJECT": install}
+    env["PYTHONPATH"] = str(temporary / "installed")
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for step in job["steps"]:
         if "run" in step and step["name"] != "Install":
@@ -71,6 +72,23 @@ def test_a_branch_that_regresses_fails_although_it_lowers_the_floor(tmp_path):
     assert all(
         words in summary for words in ("Blocked", "no-worse-than-before", "case-02", "looser")
     )
+
+
+def test_the_base_branch_runs_with_its_own_installed_code(tmp_path):
+    repository = tmp_path / "repository"
+    git(tmp_path, "init", "--quiet", repository)
+    sureval("init", "--ci", "github", cwd=repository)
+    app, policy = repository / "src/app.py", repository / "release.yaml"
+    app.parent.mkdir()
+    (repository / "app.py").rename(app)
+    policy.write_text(policy.read_text().replace("min: 0.80", "min: 0.10"))
+    base = commit(repository)
+    app.write_text(app.read_text().replace("return team", "return 'billing'"))
+    commit(repository)
+    # What `-e .` in requirements.txt does.
+    install = 'ln -sfn "$PWD/src" "$RUNNER_TEMP/installed"'
+    code, summary = pull_request(repository, base, tmp_path / "job", install)
+    assert (code, "no-worse-than-before" in summary) == (1, True)
 
 
 def test_no_name_of_ours_is_looked_up_in_an_index(tmp_path):

@@ -18,6 +18,8 @@ jobs:
     env:
       # Where pip finds sureval: git+https://HOST/PATH@COMMIT. Add your provider keys below it.
       SUREVAL_SOURCE: %source
+      # Run once in each branch's own files, so that the base is not tested with the new code.
+      INSTALL_PROJECT: if [ -f requirements.txt ]; then pip install -r requirements.txt; fi
       SUREVAL_HOME: ${{ github.workspace }}
     steps:
       - uses: actions/checkout@v6
@@ -30,7 +32,6 @@ jobs:
       - name: Install
         run: |
           pip install "${SUREVAL_SOURCE:?Set this repository variable to the git+https address of sureval}"
-          if [ -f requirements.txt ]; then pip install -r requirements.txt; fi
       - uses: actions/cache@v5
         with:
           path: .sureval
@@ -43,8 +44,11 @@ jobs:
         run: |
           git worktree add --detach "$RUNNER_TEMP/checkout" "$BASE_SHA"
           base="$RUNNER_TEMP/checkout/$(git rev-parse --show-prefix)"
-          status=0
-          sureval run --config "$base/sureval.yaml" || status=$?
+          status=2
+          if [ -f "$base/sureval.yaml" ]; then
+            (cd "$base" && bash -ec "$INSTALL_PROJECT")
+            sureval run --config "$base/sureval.yaml" && status=0 || status=$?
+          fi
           case $status in
             0 | 1 | 3 | 4)
               sureval export latest --output "$RUNNER_TEMP/baseline"
@@ -52,6 +56,8 @@ jobs:
             2) echo "::warning::The base branch has no project that runs, so nothing is compared." ;;
             *) exit $status ;;
           esac
+      - name: Install the project
+        run: bash -ec "$INSTALL_PROJECT"
       - name: Gate
         run: |
           flags=(--summary markdown --junit sureval-report/junit.xml --html sureval-report/index.html)
