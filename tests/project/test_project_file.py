@@ -10,7 +10,7 @@ from hypothesis import given, settings, strategies as st
 import sureval_core as core
 from support.cli import sureval, write
 from support.projects import RIGHT, calls, make_project, set_project
-from support.servers import Server, StubJudge
+from support.servers import Answer, Server, StubJudge
 
 BASE = {"project": "p", "dataset": "d.csv", "system": {"name": "s", "callable": "a:b"}}
 BASE["evaluators"] = [RIGHT]
@@ -203,6 +203,40 @@ def test_a_recorded_system(tmp_path):
     sureval("run", cwd=write(tmp_path, {"out.csv": "case_id,output\nc0,even\nc1,even\n"}))
     metric = latest(tmp_path).metrics[0]
     assert (metric.estimate, metric.n_missing) == (0.5, 1)
+
+
+def test_a_recording_is_its_own_suite_and_is_read_like_one(tmp_path):
+    keys = {"system": {"callable": None, "recorded": "out.csv"}, "dataset": "out.csv"}
+    keys["evaluators"] = [RIGHT | {"field": "Label"}]
+    table = "Case_ID,input.Text,expected.Label,Output.Label\na ,x,1,1\nb,y,2,3\n"
+    sureval("run", cwd=write(make_project(tmp_path, rules=(), **keys), {"out.csv": table}))
+    assert (latest(tmp_path).metrics[0].n_observed, latest(tmp_path).failed_ids()) == (2, ["b"])
+    set_project(tmp_path, replicates=2, **keys)
+    assert "Remove `replicates`" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "http", [{"url": "http://127.0.0.1:9/?key=${KEY}"}, {"headers": {"X-Key": "${KEY:-none}"}}]
+)
+def test_a_variable_that_would_not_be_read_is_refused(tmp_path, http):
+    http = {"url": "http://127.0.0.1:9/", "version": "1"} | http
+    make_project(tmp_path, count=1, system={"callable": None, "http": http})
+    assert "as it is written" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("status", [200, 404])
+def test_credentials_in_a_url_are_masked_when_the_server_echoes_them(tmp_path, status):
+    def echo(request):
+        return Answer([request.path, request.headers["Authorization"]], status)
+
+    with Server(echo) as server:
+        url = server.url.replace("//", "//me:pass-1234@") + "/?sort_key=priority&api_key=key-12345"
+        http = {"url": url, "version": "1"}
+        make_project(tmp_path, count=1, system={"callable": None, "http": http})
+        sureval("run", cwd=tmp_path)
+    stored = latest(tmp_path).cases()[0].execution.model_dump_json()
+    assert "sort_key=priority&api_key=[masked]" in stored
+    assert "Basic [masked]" in stored
 
 
 def test_an_http_system_and_its_header(tmp_path):

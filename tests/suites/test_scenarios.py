@@ -174,3 +174,24 @@ def test_python_rows_take_their_stored_form_and_are_left_alone():
 def test_a_bad_python_suite_is_refused(source, message):
     with pytest.raises(ConfigError, match=message):
         list(read_scenarios(source))
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '{"id": "a", "input": 1, "expected": "x", "expected": "y"}',
+        '{"id": "a", "input": "b: c", "expected": {"label": 1, "label" : 1}}',
+        '{"id": "a", "input": 1, "id": "b", "input": 2}',
+    ],
+)
+def test_a_key_repeated_in_a_json_row_is_refused(suite, row):
+    sound = '{"id": "z", "input": {"a": "\\u003a", "b": {"a": 1}}}'
+    for text in (f"{sound}\n{row}", f"[{sound},\n{row}]"):
+        with pytest.raises(ConfigError, match=r"s.jsonl:2: the key '\w+' is repeated.*Keep one"):
+            suite(text)
+
+
+def test_a_file_without_ids_is_warned_of_once(suite):
+    with pytest.warns(UserWarning, match="no `id`") as caught:
+        assert suite('{"input": 1}') == suite('{"input": 1}')
+    assert len(caught) == 1

@@ -2,8 +2,11 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TextIO
+
+import msgspec
 
 from sureval_protocols import MAX_BYTES, MAX_DEPTH, ConfigError, NotJson, load_json
 
@@ -19,19 +22,38 @@ _REMEDIES = (
     (r"^\s*\{\s*['“]", "JSON needs plain double quotes."),
 )
 _find_end = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+_encode = msgspec.json.Encoder().encode
+
+
+def _load(text: str) -> Any:
+    """A parser keeps the last of two equal keys, which would silently drop the other's value."""
+    value = load_json(text.encode())
+    # A dropped key takes its colon with it, so counting spares most rows the slow parser.
+    colons = text.count(":")
+    if type(value) is dict and len(value) != colons != _encode(value).count(b":"):
+        json.loads(text, object_pairs_hook=_refuse_repeats, parse_int=str)
+    return value
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise NotJson(f"the key {key!r:.60} is repeated in one object")
 
 
 def read_json_lines(path: FilePath) -> Iterator[tuple[int, Any]]:
     with open_text(path, newline="\n") as file:
         for number, line in enumerate(bounded_lines(file, path), 1):
             try:
-                yield number, load_json(line.encode())
+                yield number, _load(line)
             except NotJson as error:
                 if line.strip():
                     raise ConfigError(f"{path}:{number}: {error}.{_remedy(line, error)}") from None
 
 
 def _remedy(text: str, error: NotJson) -> str:
+    if "repeated" in str(error):
+        return " Keep one."
     if "limit" in str(error):
         return ""
     for sign, remedy in _REMEDIES:
@@ -89,7 +111,7 @@ class _Cursor:
         line, end = self.line, self._end_of_value()
         text = self.window[self.at : end]
         try:
-            value = load_json(text.encode())
+            value = _load(text)
         except NotJson as error:
             raise ConfigError(f"{self.path}:{line}: {error}.{_remedy(text, error)}") from None
         self._move_to(end)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from sureval_protocols import ConfigError, Evaluator
 
 from .. import _analysis
+from .._files import fold_key, read_rows
 from .._root import POLICY_FILE, PROJECT_FILE, project_root, store_path
 from .._settings import ConcurrencyConfig
 from .._store._database import Store
@@ -84,10 +85,20 @@ class Project:
         evaluators = self.evaluators
         settings: dict[str, Any] = {key: getattr(self.file, key) for key in _JOB_KEYS}
         settings |= {"store": options.get("store") or self.store, **options}
+        if suite is None and (header := self._recorded_id_header()):
+            settings["columns"] = {"id": header} | (settings["columns"] or {})
         dataset = self.dataset if suite is None else suite
         job = prepare_job(dataset, evaluators, policy, self.root, **settings)
         own = frozenset(map(str, (self.path, self.dataset, self.root / POLICY_FILE)))
         return replace(job, project=self.file.project, scope=replace(job.scope, own_files=own))
+
+    def _recorded_id_header(self) -> str | None:
+        """A recording may be its own suite, and its `case_id` then names the cases."""
+        recorded = self.file.system.recorded
+        if not recorded or self.root / recorded != self.dataset:
+            return None
+        _, first = next(read_rows(self.dataset, known=("case_id", "input")), (0, ()))
+        return next((key for key in first if fold_key(key) == "case_id"), None)
 
     @contextmanager
     def _at(self, key: str) -> Iterator[None]:

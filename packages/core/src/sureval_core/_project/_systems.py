@@ -7,7 +7,7 @@ from typing import Any
 from sureval_protocols import ConfigError, load_plugin
 
 from .._root import STORE_FOLDER
-from .._systems._system import System, system
+from .._systems._system import System, is_staged, system
 from ._file import SystemEntry
 from ._imports import import_object
 
@@ -28,15 +28,13 @@ def build_system(entry: SystemEntry, root: Path) -> System:
         from .._systems._recorded import RecordedSystem
 
         return RecordedSystem(path=root / entry.recorded, **settings)
-    if entry.rag:
-        build = load_plugin("systems", "rag")
-        own = entry.rag.model_dump(exclude={"object"}, exclude_none=True)
+    target = import_object(entry.rag.object if entry.rag else str(entry.callable), root)
+    # `init` imports nothing, so it names a staged system by `callable` too.
+    if entry.rag or is_staged(target):
+        own = entry.rag.model_dump(exclude={"object"}, exclude_none=True) if entry.rag else {}
         settings.pop("records", None)
-        staged: System = build(import_object(entry.rag.object, root), **settings, **own)
+        staged: System = load_plugin("systems", "rag")(target, **settings, **own)
         return staged
-    target = import_object(str(entry.callable), root)
-    if hasattr(target if isinstance(target, type) else type(target), "__sureval_system__"):
-        raise ConfigError(f"it is a staged system: write `rag: {{object: {entry.callable}}}`.")
     if not isinstance(target, System):
         target = system(target, name=entry.name, version=entry.version)
     declared: System = replace(target, **settings)

@@ -24,6 +24,8 @@ _CONTENT: list[tuple[str, Any]] = [
     (field, {} if field == "metadata" else None) for field in FIELDS if field != "id"
 ]
 _MAX_LAYOUTS = 1024
+# Python forgets what it has warned of whenever a library touches the warning filters.
+_files_warned_of: set[str] = set()
 
 
 def read_scenarios(
@@ -53,12 +55,14 @@ def read_scenarios(
                 f"{name}: `columns` takes {key} from {header!r}, which no row has."
                 + did_you_mean(header, suite.first_keys)
             )
-    if suite.derived:
+    if suite.derived and os.path.abspath(name) not in _files_warned_of:
         warnings.warn(
             f"{name}: {suite.derived} of {len(suite.lines)} cases have no `id`, so theirs come "
             "from their content. Give them ids to follow a case through edits.",
             stacklevel=2,
         )
+        if isinstance(source, str | os.PathLike):
+            _files_warned_of.add(os.path.abspath(name))
 
 
 def _stored_rows(rows: Iterable[Mapping[str, Any]]) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -2,8 +2,11 @@
 
 import os
 import re
+from base64 import b64encode
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import unquote, unquote_plus, urlsplit
 
 from sureval_protocols import (
     ABSENT,
@@ -24,11 +27,25 @@ if TYPE_CHECKING:
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _CREDENTIAL_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
+_CREDENTIAL_PARAMETER = re.compile(r"(auth|key|token|secret|password|sig)$", re.IGNORECASE)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class BadReply(Exception):
     pass
+
+
+def _credentials_in(url: str) -> Iterator[str]:
+    """As a server might echo them."""
+    parts = urlsplit(url)
+    if parts.password:
+        password = unquote(parts.password)
+        yield password
+        yield b64encode(f"{unquote(parts.username or '')}:{password}".encode()).decode()
+    for name, _, value in (parameter.partition("=") for parameter in parts.query.split("&")):
+        # A plain word, as in `sort_key=priority`, is a setting that answers may hold.
+        if _CREDENTIAL_PARAMETER.search(name) and re.search(r"\d", value):
+            yield from (value, unquote_plus(value))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -51,6 +68,11 @@ class HttpSystem(System):
             raise ConfigError(
                 f"HTTP system {self.name!r} needs a `version`, since sureval cannot see its code."
             )
+        if "${" in self.url or any("${" in _VARIABLE.sub("", v) for v in self.headers.values()):
+            raise ConfigError(
+                f"HTTP system {self.name!r} would send `${{...}}` as it is written. The "
+                "environment is read only in `headers`, and only by a plain ${NAME}."
+            )
 
     @property
     def reports_usage(self) -> bool:
@@ -72,6 +94,8 @@ class HttpSystem(System):
 
         headers = {name: self._resolve(name, engine) for name in self.headers}
         server = endpoint(engine.context, self.url, limit=engine.system_concurrency)
+        for credential in _credentials_in(self.url):
+            engine.secrets.hide(credential)
 
         async def ask(given: Any) -> Any:
             reply = await server.send(

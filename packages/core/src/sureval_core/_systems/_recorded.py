@@ -34,6 +34,11 @@ class RecordedSystem(System):
 
         async def produce(scenario: Scenario, position: int, replicate: int) -> Produced:
             given, output = recorded.get(scenario.id, (None, None))
+            if replicate:
+                # Copies of one output would pass for a system that always answers alike.
+                raise ConfigError(
+                    f"{self.path.name} holds one output for each case. Remove `replicates`."
+                )
             if output is None:
                 answer = _absent(f"{self.path.name} has no output for this case.")
             elif given and given != cache_key(canonical_json(scenario.input)):
@@ -53,8 +58,10 @@ class RecordedSystem(System):
         recorded: dict[str, tuple[bytes | None, bytes | None]] = {}
         from_table = is_table(self.path)
         for line, written in read_rows(self.path, known=("case_id", "id", "input", "output")):
-            row = {fold_key(key): value for key, value in written.items()}
+            row = {_folded_head(key): value for key, value in written.items()}
             case_id = row.get("case_id", row.get("id"))
+            if from_table and case_id:
+                case_id = case_id.strip()
             if not isinstance(case_id, str | int) or case_id == "":
                 raise ConfigError(f"{self.path}:{line}: the row needs a `case_id`.")
             if str(case_id) in recorded:
@@ -68,6 +75,12 @@ class RecordedSystem(System):
         if not any(output for _, output in recorded.values()):
             raise ConfigError(f"{self.path}: no row has an `output`.")
         return recorded
+
+
+def _folded_head(key: str) -> str:
+    """As in a suite, the steps after the first dot keep their letter case."""
+    head, *steps = key.split(".")
+    return ".".join([fold_key(head), *map(str.strip, steps)])
 
 
 def _field(row: dict[str, object], name: str, from_table: bool) -> object:

@@ -244,11 +244,16 @@ def _declare(settings: dict[str, Any], function: Any) -> FunctionSystem:
     return FunctionSystem(function=function, **{"name": name, **settings})
 
 
+def is_staged(candidate: Any) -> bool:
+    kind = candidate if isinstance(candidate, type) else type(candidate)
+    return hasattr(kind, "__sureval_system__")
+
+
 def as_system(candidate: Any) -> System:
     """The system that `evaluate` was given. A class may offer one through `__sureval_system__`."""
     if isinstance(candidate, System):
         return candidate
-    if hasattr(candidate if isinstance(candidate, type) else type(candidate), "__sureval_system__"):
+    if is_staged(candidate):
         instance = candidate() if isinstance(candidate, type) else candidate
         offered: System = instance.__sureval_system__()
         return offered
