@@ -14,7 +14,7 @@ from . import _output
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
-    """Made before any work, so that flags which do not combine are refused first."""
+    """Made before any work, so that a mistake in these flags costs no run."""
 
     as_json: bool = False
     summary: str | None = None
@@ -26,6 +26,8 @@ class Delivery:
         if self.as_json and (self.summary or self.base_policy):
             flag = "--summary" if self.summary else "--base-policy"
             raise click.UsageError(f"{flag} does not combine with --json.")
+        if self.base_policy:
+            core.load_policy(self.base_policy)
 
     def deliver(
         self,

@@ -13,7 +13,9 @@ from ._engine._schedule import Repeat, Schedule
 from ._engine._threads import run_sync
 from ._results._comparison import ComparisonEvaluationResult, compare
 from ._results._freshness import changed_evaluators
-from ._results._run import EvaluationResult
+from ._results._own_baseline import refuse_own_baseline
+from ._results._run import RESCORED_NOTE, EvaluationResult
+from ._store._runs import save_run
 from ._systems._earlier import EarlierRun
 from ._systems._system import System, as_system
 
@@ -105,15 +107,26 @@ async def rescore_job(
     )
     schedule = Repeat(earlier, comparing=comparing)
     [result] = await run_job(job, [EarlierRun.of(earlier)], schedule=schedule)
+    notes = (RESCORED_NOTE + earlier.origin_id, *result.run.notes)
+    result.run = result.run.model_copy(update={"notes": notes})
+    save_run(result.store, result.run, result.setup, result.columns)
     return result
 
 
 async def run_against(
-    job: Job, system: System, baseline: EvaluationResult
+    job: Job, system: System, baseline: EvaluationResult, *, by_alias: bool = False
 ) -> ComparisonEvaluationResult:
-    """Run a candidate and compare it with a stored run, judged again if the evaluators changed."""
+    """Run a candidate and compare it with a stored run, judged again if the evaluators changed.
+
+    `by_alias` says that the baseline was named in a way whose meaning moves with every run.
+    """
+    if by_alias:
+        refuse_own_baseline(baseline, system, job.scope)
     if changed_evaluators(baseline, job.evaluators, job.scope):
-        baseline = await rescore_job(replace(job, policy=None, event_sink=None), baseline)
+        # Today's slices may need metadata or artifacts that the baseline never had.
+        plan = job.plan.model_copy(update={"slices": baseline.setup.plan.slices})
+        again = replace(job, policy=None, event_sink=None, plan=plan)
+        baseline = await rescore_job(again, baseline)
     has_comparison_rules = bool(job.policy and job.policy.comparison_rules)
     schedule = Schedule(baseline=baseline if has_comparison_rules else None)
     [candidate] = await run_job(job, [system], schedule=schedule)

@@ -10,6 +10,8 @@ from .. import _options
 from .._delivery import Delivery
 from .._workspace import Workspace
 
+_TIME_OF_ID = slice(len("run_") + 10)
+
 
 @click.command("compare")
 @click.argument("names", metavar="CANDIDATE BASELINE", nargs=-1)
@@ -44,17 +46,30 @@ def command(
     if len(names) != [candidate, baseline].count(None):
         raise click.UsageError("Name two runs, the candidate first, such as `latest latest~1`.")
     unnamed = iter(names)
-    sides = [workspace.run(next(unnamed) if n is None else n) for n in (candidate, baseline)]
+    candidate, baseline = (next(unnamed) if n is None else n for n in (candidate, baseline))
+    new, old = workspace.run(candidate), workspace.run(baseline)
+    if core.is_alias(candidate):
+        _refuse_swapped(new, old)
     policy = workspace.policy(policy_path)
     if policy_path and policy and not policy.comparison_rules:
         raise protocols.ConfigError(
             f"{policy_path} has no comparison rule. Add one of kind superiority, non_inferiority "
             "or equivalence."
         )
-    result = core.compare(sides[0], sides[1], policy, criteria=criteria)
+    result = core.compare(new, old, policy, criteria=criteria)
     return delivery.deliver(
         result,
         policy=policy,
         json=lambda: result.comparison,
         text=lambda: views.print_report(result, all_slices=slices),
     )
+
+
+def _refuse_swapped(new: "core.EvaluationResult", old: "core.EvaluationResult") -> None:
+    """A rescored baseline becomes `latest`. As the candidate it would turn a loss into a gain."""
+    if new.origin_id[_TIME_OF_ID] < old.origin_id[_TIME_OF_ID] < new.run.id[_TIME_OF_ID]:
+        raise protocols.ConfigError(
+            f"The candidate is the older run {new.origin_id}, rescored. With it as the baseline, "
+            f"the command is `sureval compare {old.run.id} {new.run.id}`. "
+            "If it is the candidate, name it by its id."
+        )

@@ -1,11 +1,13 @@
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 import sureval_core as core
+import sureval_protocols as protocols
 from sureval_reporting import views
 
-from .. import _options
+from .. import _options, _output
 from .._delivery import Delivery
 from .._running import finish, listening
 from .._workspace import Workspace
@@ -19,7 +21,8 @@ from .._workspace import Workspace
 def command(workspace: Workspace, name: str, policy_path: Path | None, as_json: bool) -> int:
     """Apply today's evaluators to a stored run's outputs.
 
-    The system is not called. The result is a new run, and the exit code is its gate's.
+    The system is not called, and the cases and their references are the run's own.
+    The result is a new run, and the exit code is its gate's.
     """
     earlier, project = workspace.run(name), workspace.project
     with listening() as sink:
@@ -27,4 +30,15 @@ def command(workspace: Workspace, name: str, policy_path: Path | None, as_json: 
             workspace.policy(policy_path), suite=earlier.stored_suite, event_sink=sink
         )
         result = finish(core.rescore_job(job, earlier), views.print_report)
-    return Delivery(as_json=as_json).deliver(result, json=lambda: core.run_json(result))
+    evidence = core.Evidence("unknown")
+    with suppress(protocols.ConfigError):
+        evidence = core.evidence_of(result, project)
+    code = Delivery(as_json=as_json).deliver(
+        result, json=lambda: core.run_json(result, evidence=evidence.state)
+    )
+    if evidence.state == "stale":
+        _output.tell(
+            f"Warning: this verdict is on the stored cases and outputs, and {evidence.reason}. "
+            "`sureval run` decides on today's."
+        )
+    return code

@@ -62,7 +62,8 @@ def command(
 
     async def work() -> "core.EvaluationResult | core.ComparisonEvaluationResult":
         if earlier is not None:
-            return await core.run_against(job, system, earlier)
+            by_alias = core.is_alias(str(baseline))
+            return await core.run_against(job, system, earlier, by_alias=by_alias)
         [result] = await core.run_job(job, [system])
         return result
 

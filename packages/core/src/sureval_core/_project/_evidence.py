@@ -41,6 +41,8 @@ def evidence_of(result: EvaluationResult, project: Project | None) -> Evidence:
         "the number of replicates": job.replicates != result.run.replicates,
     }
     if changed := [what for what, has_changed in changes.items() if has_changed]:
+        if result.run.project not in (None, job.project):
+            return Evidence("stale", f"the run is of another project, {result.run.project}")
         return Evidence("stale", f"{' and '.join(changed)} changed since this run")
     for fingerprint in setup.system_fingerprints.values():
         if not system.cache and (unseen := fingerprint.dependencies.get(SERVICE)):

@@ -31,6 +31,8 @@ from ._filler import Filler
 from ._run import EvaluationResult, load_run
 
 BUNDLE_FORMAT = 1
+_CASES_START = b'{"scenario":{"id":'
+_HEAD_START = b'{"format":'
 
 R = TypeVar("R", bound=Record)
 
@@ -66,6 +68,8 @@ def write_bundle(result: EvaluationResult, folder: Path) -> Path:
         looks=seen.looks,
         stopped_at=seen.stopped_at,
     )
+    _refuse_overwriting(folder / "cases.jsonl", _CASES_START)
+    _refuse_overwriting(folder / "run.json", _HEAD_START)
     folder.mkdir(parents=True, exist_ok=True)
     # Written last, so that half a bundle is no bundle.
     (folder / "run.json").unlink(missing_ok=True)
@@ -73,6 +77,17 @@ def write_bundle(result: EvaluationResult, folder: Path) -> Path:
     _write_lines(folder / "diagnoses.jsonl", result.diagnoses)
     (folder / "run.json").write_text(head.model_dump_json(indent=2), encoding="utf-8")
     return folder
+
+
+def _refuse_overwriting(path: Path, own_start: bytes) -> None:
+    """An earlier bundle is replaced, but a suite may well be called `cases.jsonl` too."""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = b"".join(file.read(256).split())
+        if start and not start.startswith(own_start):
+            raise ConfigError(
+                f"{path} is not part of a bundle, and would be overwritten. Name another folder."
+            )
 
 
 def _write_lines(path: Path, records: Iterable[Record]) -> None:

@@ -24,8 +24,12 @@ class ComparisonEvaluationResult(Viewable):
 
     @property
     def gate(self) -> GateResult | None:
-        """The gate of the comparison rules alone. `exit_code` covers the candidate's own too."""
-        return self.comparison.gate
+        """The decisions of the comparison rules. It blocks if the candidate's own gate does."""
+        gate, own = self.comparison.gate, self.candidate.gate
+        if gate is None or own is None or own:
+            return gate
+        blocked = {"release_action": own.release_action, "exit_code": self.exit_code}
+        return gate.model_copy(update=blocked)
 
     @property
     def exit_code(self) -> int:

@@ -33,6 +33,7 @@ from ._trust import trust_in, with_todays_status
 from ._views import Viewable
 
 PARTIAL_EXIT = 5
+RESCORED_NOTE = "The system was not called: these are the outputs of "
 
 
 class SuiteView(SuiteInfo):
@@ -110,6 +111,12 @@ class EvaluationResult(Viewable):
     @property
     def is_partial(self) -> bool:
         return self.run.completeness == Completeness.PARTIAL
+
+    @property
+    def origin_id(self) -> str:
+        """The run that made the outputs: this one, unless it rescored another's."""
+        noted = (note for note in self.run.notes if note.startswith(RESCORED_NOTE))
+        return next(noted, self.run.id).removeprefix(RESCORED_NOTE)
 
     @property
     def exit_code(self) -> int:
