@@ -59,6 +59,9 @@ def test_every_spelling_gives_the_same_run(text, suffix, tmp_path):
         ("name,ok\na,1\n", {}, "--column case_id=HEADER"),
         ("id,note\na,fine\n", {}, "no criterion"),
         ("id,ok\n", {}, "holds no case"),
+        ("id,criterion,value\na,ok,1\n", {}, "--column score=HEADER"),
+        ("id,toxic\na,85%\n", {"scale": (0, 100)}, "85% is read as 0.85"),
+        ("id,criterion,score,score_min,score_max\na,x,9%,0,100\n", {}, "85% is read as 0.85"),
     ],
 )
 def test_a_mistake_is_named(text, options, message, tmp_path):
@@ -167,3 +170,50 @@ def test_a_sparse_table_past_the_limit_is_refused(tmp_path):
     text = "id,replicate,ok\n" + "".join(f"a,{n},1\nb{n},0,1\n" for n in range(7100))
     with pytest.raises(ConfigError, match="50,000,000 values"):
         imported(tmp_path, text)
+
+
+@pytest.mark.parametrize("header", ["judge", "Judge Model", "grader_model"])
+def test_a_judge_column_marks_every_criterion_in_either_form(header, tmp_path):
+    for text in (
+        f"id,ok,tone,{header}\na,1,0.5,small\nb,,,NA\n",
+        f"id,criterion,score,{header}\na,ok,1,small\na,tone,0.5,small\n",
+    ):
+        [run] = imported(tmp_path, text).runs
+        assert [(each.model, each.status) for each in run.evaluators] == [
+            ("small", "UNVALIDATED")
+        ] * 2
+
+
+def test_the_judge_of_a_wide_table_has_one_name_and_version(tmp_path):
+    [run] = imported(tmp_path, "id,ok,judge,judge_version\na,1,small,2\n").runs
+    assert [each.config for each in run.evaluators] == [{"version": "2"}]
+    with pytest.raises(ConfigError, match=r"a\.csv:3: the judge of 'ok'"):
+        imported(tmp_path, "id,ok,judge\na,1,small\nb,1,large\n")
+
+
+def test_a_judge_column_of_verdicts_is_a_judged_criterion(tmp_path):
+    [run] = imported(tmp_path, "id,judge,exact\na,pass,1\nb,fail,0\n").runs
+    assert {each.criterion: each.judge for each in run.evaluators} == {
+        "judge": True,
+        "exact": False,
+    }
+
+
+def test_the_blank_that_r_writes_names_no_judge(tmp_path):
+    [run] = imported(tmp_path, "id,criterion,passed,judge\na,ok,TRUE,NA\nb,ok,TRUE,\n").runs
+    assert not run.evaluators[0].judge
+
+
+def test_a_negative_cost_or_time_is_missing(tmp_path):
+    wide = "id,ok,latency_ms\na,1,-1\nb,1,900\n"
+    long = "id,criterion,score\na,latency_ms,-1\nb,latency_ms,900\n"
+    p50 = {"id": "p50", "type": "quantile", "source": "latency_ms", "quantile": 0.5}
+    for text, options in ((wide, {"metrics": [p50]}), (long, {})):
+        [run] = imported(tmp_path, text, **options).runs
+        assert (run.metrics[-1].estimate, run.metrics[-1].n_missing) == (900, 1)
+        assert any("negative" in note for note in run.run.notes)
+
+
+def test_an_index_that_pandas_read_back_is_no_criterion(tmp_path):
+    [run] = imported(tmp_path, ",Unnamed: 0.1,Unnamed: 0,id,ok\n0,0,0,a,1\n1,1,1,b,0\n").runs
+    assert list(metrics(run)) == ["ok"]

@@ -216,3 +216,97 @@ def test_credentials_reach_neither_the_store_nor_a_bundle(tmp_path, monkeypatch)
     text = "".join(path.read_text("utf-8") for path in run.to_bundle(tmp_path / "b").iterdir())
     assert text.count("[masked]") >= 11
     assert not any(secret in text for secret in (ours, theirs, "Zm9v9"))
+
+
+def graded_rows(output):
+    return [row for row in output["results"]["results"] if row["gradingResult"]]
+
+
+def judges(run):
+    return {each.criterion for each in run.evaluators if each.judge}
+
+
+def test_promptfoo_json_lines_are_no_wide_table(tmp_path):
+    output = with_a_second_provider()
+    for row in graded_rows(output):
+        row["gradingResult"]["componentResults"][1]["assertion"]["type"] = "llm-rubric"
+    lines = "\n".join(map(json.dumps, output["results"]["results"]))
+    runs = imported(tmp_path, lines, suffix=".jsonl").runs
+    assert [sum(values(run, "exact")) for run in runs] == [21, 27]
+    assert "success" in judges(runs[0])
+
+
+def test_promptfoo_providers_are_not_repeats_where_rows_have_no_index(tmp_path):
+    output = with_a_second_provider()
+    for row in output["results"]["results"]:
+        row["provider"] = {"id": f"model-{row.pop('promptIdx')}"}
+    assert [sum(values(run, "exact")) for run in imported(tmp_path, output).runs] == [21, 27]
+
+
+def test_promptfoo_without_its_grading_still_has_judges_and_failures(tmp_path):
+    output = export_json("promptfoo/before.json")
+    for row in graded_rows(output):
+        row["testCase"]["assert"][1]["type"] = "llm-rubric"
+        row["gradingResult"] = None
+    [run] = imported(tmp_path, output).runs
+    assert judges(run) == {"success", "score", "length_ratio"}
+    assert run.run.execution_errors == 2
+
+
+def test_a_promptfoo_metric_that_is_built_on_a_grader_is_judged(tmp_path):
+    output = export_json("promptfoo/before.json")
+    for row in graded_rows(output):
+        inner = {"pass": True, "assertion": {"type": "llm-rubric"}}
+        row["gradingResult"]["componentResults"].append({"pass": True, "componentResults": [inner]})
+        row["namedScores"]["quality"] = 1
+    assert judges(imported(tmp_path, output).runs[0]) == {"success", "score", "quality"}
+
+
+def test_a_promptfoo_metric_that_was_asked_for_and_has_no_score_is_missing(tmp_path):
+    output = export_json("promptfoo/before.json")
+    failed = [row for row in graded_rows(output) if not row["success"]]
+    for row in failed:
+        row["namedScores"] = None
+    assert metrics(imported(tmp_path, output).runs[0])["exact"].n_missing == 2 + len(failed)
+
+
+def test_a_promptfoo_test_without_assertions_is_no_pass(tmp_path):
+    output = export_json("promptfoo/before.json")
+    for row in graded_rows(output)[1:]:
+        row |= {"success": True, "score": 1, "error": None, "failureReason": 0, "namedScores": {}}
+        row["gradingResult"] = {"pass": True, "score": 1, "reason": "No assertions"}
+        row["testCase"]["assert"] = []
+    table = "q,[a] p,Status,Score,Grader Reason\nx,y,PASS,1,ok\nz,,PASS,1,No assertions\n"
+    for content in (output, table):
+        assert len(values(imported(tmp_path, content).runs[0], "success")) == 1
+
+
+def test_deepeval_cases_that_share_a_name_are_not_repeats(tmp_path):
+    before, after = (export_json(f"deepeval/{name}.json") for name in ("before", "after"))
+    for case in (*before["testCases"], *after["testCases"]):
+        case["name"] = "test_routing"
+    after["testCases"].reverse()
+    run = imported(tmp_path, before, after).runs[1]
+    assert (run.suite.scenario_count, run.run.replicates) == (40, 1)
+
+
+def test_deepeval_hides_no_failure(tmp_path):
+    def metric(name, passed):
+        return {"name": name, "score": float(passed), "threshold": 0.5, "success": passed}
+
+    cases = [
+        {"actualOutput": "x", "metricsData": [metric("Fit", False), metric("Fit", True)]},
+        {"actualOutput": "x", "metricsData": [metric("Fit", True)], "success": False},
+        {"actualOutput": "", "metricsData": [metric("Recall", True)]},
+    ]
+    named = [case | {"name": f"c{n}"} for n, case in enumerate(cases)]
+    [run] = imported(tmp_path, {"testCases": named}).runs
+    assert (values(run, "Fit"), values(run, "Fit #2")) == ([0, 1], [1])
+    assert (values(run, "success"), metrics(run)["Fit"].n_missing) == ([0, 0, 1], 1)
+
+
+def test_a_pydantic_evaluator_that_gave_text_for_one_case_leaves_it_missing(tmp_path):
+    report = export_json("pydantic-evals/before.json")
+    case = report["cases"][1]
+    case["labels"]["EqualsExpected"] = case["assertions"].pop("EqualsExpected") | {"value": "n/a"}
+    assert metrics(imported(tmp_path, report).runs[0])["EqualsExpected"].n_missing == 3

@@ -10,12 +10,15 @@ from sureval_core import fold_key
 from sureval_protocols import ConfigError, did_you_mean, dump_json
 
 from ._export import Export
-from ._rows import Row
+from ._rows import Percent, Row
 
 METADATA = "metadata."
 CASE_KEYS = ("case_id", "replicate", "group_id", "input", "expected", "output", "error", "metadata")
+JUDGE_KEYS = ("judge", "judge_version")
 
 _ALIASES = {"id": "case_id", "rationale": "reason", "explanation": "reason"}
+_ALIASES |= {"judge_model": "judge", "grader_model": "judge"}
+_PANDAS_INDEX = re.compile(r"unnamed: [0-9]+(\.[0-9]+)*")
 _BLANKS = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-"))
 _VERDICTS = dict.fromkeys(("true", "yes", "pass", "passed"), True)
 _VERDICTS |= dict.fromkeys(("false", "no", "fail", "failed"), False)
@@ -42,9 +45,9 @@ def _read(cell: str) -> bool | float | None:
     if _THOUSANDS.fullmatch(word):
         raise ValueError(f"{cell!r} could hold a decimal comma or thousands. Write a point")
     if len(word) < 400 and (found := _NUMBER.fullmatch(word)):
-        number = float(found[1].replace(",", ".")) / (100 if found[2] else 1)
+        number = float(found[1].replace(",", "."))
         if math.isfinite(number):
-            return number
+            return Percent(number / 100) if found[2] else number
     raise ValueError(f"{cell!r:.40} is neither a number nor pass or fail. Correct or clear it")
 
 
@@ -54,6 +57,12 @@ def text_of(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return "" if cell is None else dump_json(cell).decode()
+
+
+def name_of(cell: Any) -> str:
+    """Its text, unless that is one of the ways to write a blank."""
+    text = text_of(cell)
+    return "" if text.casefold() in _BLANKS else text
 
 
 class Layout:
@@ -82,7 +91,11 @@ class Layout:
             if header not in taken and (key in keys or key.startswith(METADATA)):
                 self.headers.setdefault(key, header)
         taken = set(self.headers.values())
-        self.others = [header for header in folded.values() if header not in taken]
+        self.others = [
+            header
+            for name, header in folded.items()
+            if header not in taken and not _PANDAS_INDEX.fullmatch(name)
+        ]
         self.metadata = {
             key.removeprefix(METADATA): header
             for key, header in self.headers.items()
@@ -115,7 +128,7 @@ class Layout:
 
 
 def _is_no_error(cell: Any) -> bool:
-    return not cell or text_of(cell).casefold() in _BLANKS | {"false", "no", "0", "0.0"}
+    return not cell or name_of(cell).casefold() in ("", "false", "no", "0", "0.0")
 
 
 def has_column(export: Export, key: str) -> bool:

@@ -177,6 +177,11 @@ class Criteria:
         ):
             raise ConfigError(f"The range of {name!r} is {low:g} to {high:g}. Give low, then high.")
         for sheet, grid in zip(self._sheets, grids, strict=True):
+            if high == 100 and name in sheet.criteria and sheet.criteria[name].has_percentages:
+                raise ConfigError(
+                    f"{sheet.export.path}: {name!r} has percent signs and a range up to 100, but "
+                    "85% is read as 0.85. Make the range 0 to 1, or remove the signs."
+                )
             for position, replicate in np.argwhere((grid < low) | (grid > high))[:1]:
                 raise ConfigError(
                     f"{sheet.export.path}: case {self._ids[position]!r} has {name!r} at "

@@ -1,7 +1,7 @@
 """What an importer makes of a file."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -13,6 +13,10 @@ COSTS = ("latency_ms", "input_tokens", "output_tokens", "cost_usd")
 PASSED = ".passed"
 UNNAMED_JUDGE = "unnamed"
 """For a criterion that a model graded, where the export does not say which."""
+
+
+class Percent(float):
+    """A share that was written with a percent sign."""
 
 
 class Score(msgspec.Struct, gc=False):
@@ -51,6 +55,15 @@ class Row(msgspec.Struct, gc=False):
 def id_from(content: Any) -> str:
     """An id for an unnamed case. It is a hash, since ids appear where content is withheld."""
     return "case-" + digest(content).removeprefix("sha256:")[:12]
+
+
+def tell_apart(rows: Sequence[Row], content_ids: Sequence[str]) -> None:
+    """Add its content's id to a row that has no name, or shares one with another case."""
+    pairs = list(zip(rows, content_ids, strict=True))
+    cases = Counter(name for name, _ in {(row.case_id, content) for row, content in pairs})
+    for row, content in pairs:
+        if not row.case_id or cases[row.case_id] > 1:
+            row.case_id = f"{row.case_id} {content}".strip()
 
 
 def number_repeats(rows: Iterable[Row]) -> Iterator[Row]:

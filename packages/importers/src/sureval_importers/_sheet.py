@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from sureval_protocols import ConfigError
 
 from ._export import Export
 from ._masking import Masker
-from ._rows import COSTS, Row, Score
+from ._rows import COSTS, Percent, Row, Score
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ class Column:
         self.values: dict[int, float] = {}
         self.reasons: dict[int, str] = {}
         self.has_verdicts = False
+        self.has_percentages = False
 
 
 class Sheet:
@@ -44,6 +45,7 @@ class Sheet:
         self.fully_listed = array("q")
         """The cases of answers that list every criterion which applies."""
         self._masker = masker
+        self._negative = Counter[str]()
         self._answers: dict[tuple[int, int | str], int] = {}
 
     def add(self, position: int, row: Row) -> None:
@@ -63,19 +65,29 @@ class Sheet:
                 score = score.value
             if score is True or score is False:
                 column.has_verdicts = True
-            elif score is not None and abs(score) > MAX_MAGNITUDE:
-                raise ConfigError(f"{name!r} is {score}, too large for a score. Clear it.")
+            elif score is not None:
+                if abs(score) > MAX_MAGNITUDE:
+                    raise ConfigError(f"{name!r} is {score}, too large for a score. Clear it.")
+                column.has_percentages |= isinstance(score, Percent)
+                score = self._if_possible(name, score)
             column.values[answer] = math.nan if score is None else score
         if row.measures:
             for name, value in row.measures.items():
                 if value is not None and abs(value) <= MAX_MAGNITUDE:
-                    self.measures[name].values[answer] = value
+                    self.measures[name].values[answer] = self._if_possible(name, value)
         if row.output is not None:
             self.outputs[answer] = self._masker.json(row.output)
         if row.error is not None:
             self.errors[answer] = self._masker.value(row.error)
         elif row.lists_all_criteria:
             self.fully_listed.append(position)
+
+    def _if_possible(self, name: str, value: float) -> float:
+        """Tools write -1 for a time or cost that they did not measure."""
+        if value < 0 and name in COSTS:
+            self._negative[name] += 1
+            return math.nan
+        return value
 
     def add_answer(self, position: int, row: Row) -> bool:
         """Give text to a scored answer, if there is one. Replicate 0 is the only or first."""
@@ -90,6 +102,10 @@ class Sheet:
 
     def close(self, promoted: Collection[str]) -> None:
         """Place every answer. The measures in `promoted` become criteria."""
+        for name, count in self._negative.items():
+            self.export.notes.append(
+                f"{self.name}: a negative {name} counts as missing ({count:,} in all)."
+            )
         for name in promoted:
             if name in self.measures and name not in self.criteria:
                 self.criteria[name] = self.measures[name]

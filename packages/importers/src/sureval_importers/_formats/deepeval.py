@@ -1,14 +1,14 @@
 """DeepEval: the JSON of a test run."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from .._export import Export, declare_judges
-from .._rows import PASSED, Row, Score, id_from, number_repeats
+from .._rows import PASSED, Row, Score, id_from, number_repeats, tell_apart
 
 _BY_POSITION = re.compile(r"(conversational_)?test_case_\d+")
 _OVERALL = "success"
@@ -37,6 +37,7 @@ class _Case(Struct, rename="camel"):
     expected_output: Any = None
     expected_outcome: Any = None
     turns: list[_Turn] | None = None
+    success: bool | None = None
     metrics_data: list[_Metric] | None = None
     metadata: dict[str, Any] | None = None
     additional_metadata: dict[str, Any] | None = None
@@ -58,8 +59,22 @@ def read(export: Export) -> Iterator[Row]:
     whole = export.json(_TestRun)
     run = whole.test_run_data or whole
     cases = [*run.test_cases, *run.conversational_test_cases]
+    for case in cases:
+        _number_twins(case.metrics_data or [])
     _declare(export, [metric for case in cases for metric in case.metrics_data or ()])
-    return number_repeats(map(_row, cases))
+    rows = list(map(_row, cases))
+    # Under pytest, every case that one test function asserts has that function's name.
+    tell_apart(rows, [id_from([row.input, row.expected]) for row in rows])
+    return number_repeats(rows)
+
+
+def _number_twins(metrics: list[_Metric]) -> None:
+    """A case may use one kind of metric twice, with other settings."""
+    uses = Counter[str]()
+    for metric in metrics:
+        uses[metric.name] += 1
+        if uses[metric.name] > 1:
+            metric.name += f" #{uses[metric.name]}"
 
 
 def _declare(export: Export, metrics: list[_Metric]) -> None:
@@ -87,9 +102,8 @@ def _row(case: _Case) -> Row:
     turns = [{"role": turn.role, "content": turn.content} for turn in case.turns or ()]
     asked = case.input if not turns else case.scenario or turns[0]["content"]
     expected = case.expected_outcome if turns else case.expected_output
-    is_named = case.name and not _BY_POSITION.fullmatch(case.name)
     row = Row(
-        case.name if case.name and is_named else id_from([asked, expected]),
+        case.name if case.name and not _BY_POSITION.fullmatch(case.name) else "",
         input=asked,
         expected=expected,
         output=turns or case.actual_output,
@@ -98,7 +112,8 @@ def _row(case: _Case) -> Row:
             "latency_ms": case.completion_time and case.completion_time * 1000,
             "cost_usd": case.token_cost,
         },
-        lists_all_criteria=bool(case.metrics_data),
+        # DeepEval can skip the metrics that need an output where there is none.
+        lists_all_criteria=bool(case.metrics_data and (turns or case.actual_output)),
     )
     verdicts: set[bool | None] = set()
     for metric in case.metrics_data or ():
@@ -108,6 +123,8 @@ def _row(case: _Case) -> Row:
         else:
             row.scores[metric.name] = Score(metric.score, metric.reason, metric.success)
             verdicts.add(metric.success)
+    if verdicts == {True} and case.success is False:
+        verdicts.add(False)  # A metric on one of its trace's spans failed.
     overall = False if False in verdicts else True if verdicts == {True} else None
     row.scores.setdefault(_OVERALL, overall)
     return row

@@ -4,15 +4,25 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from sureval_core import read_rows
+from sureval_core import fold_key, read_rows
 from sureval_protocols import ConfigError
 
-from .._cells import CASE_KEYS, Layout, check_columns, has_column, text_of, value_of
+from .._cells import (
+    CASE_KEYS,
+    JUDGE_KEYS,
+    Layout,
+    check_columns,
+    has_column,
+    name_of,
+    text_of,
+    value_of,
+)
 from .._export import Export
 from .._rows import Row, Score
 
-_TRAITS = ("score_min", "score_max", "judge", "judge_version")
-_KEYS = (*CASE_KEYS, "criterion", "score", "passed", "reason", *_TRAITS)
+_TRAITS = ("score_min", "score_max", *JUDGE_KEYS)
+_VALUES = ("score", "passed")
+_KEYS = (*CASE_KEYS, "criterion", *_VALUES, "reason", *_TRAITS)
 _MOST_LAYOUTS = 256
 
 
@@ -37,6 +47,11 @@ def read(export: Export) -> Iterator[Row]:
             raise ConfigError(f"{export.path}:{line}: {str(error).rstrip('.')}.") from None
         yield row
     check_columns(export, found)
+    if found and not Layout(export, {fold_key(h) for h in found}, _KEYS).headers.keys() & _VALUES:
+        raise ConfigError(
+            f"{export.path}: has no `score` or `passed` column. If it has another name, "
+            "add --column score=HEADER or --column passed=HEADER."
+        )
 
 
 def _plainly(criterion: str) -> str:
@@ -88,6 +103,6 @@ class _Reader:
             criterion,
             is_score=is_score,
             score_range=(low, high) if is_score and low is not None and high is not None else None,
-            judge=text_of(traits.get("judge")),
-            version=text_of(traits.get("judge_version")),
+            judge=name_of(traits.get("judge")),
+            version=name_of(traits.get("judge_version")),
         )

@@ -1,25 +1,26 @@
-"""promptfoo: the output of `eval -o`, as JSON or CSV."""
+"""promptfoo: the output of `eval -o`, as JSON, JSON Lines or CSV."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, ValidationError, convert, field
 
-from sureval_core import fold_key, read_table
-from sureval_protocols import ConfigError
+from sureval_core import fold_key, is_table, read_rows, read_table
+from sureval_protocols import ConfigError, at_path
 
 from .._cells import text_of, value_of
 from .._export import Export, declare_judges
 from .._json import decode
-from .._rows import UNNAMED_JUDGE, Row, Score, id_from, number_repeats
+from .._rows import UNNAMED_JUDGE, Row, Score, id_from, number_repeats, tell_apart
 
 _OVERALL = ("success", "score")
-_ERROR = 2
+_FAILED_ASSERTION, _ERROR = 1, 2
+_UNCHECKED = "No assertions"
 _MODEL_GRADED = (
     *("llm-rubric", "search-rubric", "model-graded-", "factuality", "g-eval", "answer-relevance"),
     *("context-", "conversation-relevance", "select-best", "classifier", "moderation"),
-    *("trajectory:goal-success", "promptfoo:redteam"),
+    *("agent-rubric", "trajectory:goal-success", "promptfoo:redteam"),
 )
 _BY_MODEL = ("similar", "pi")
 
@@ -28,6 +29,7 @@ class _Assertion(Struct):
     type: str = ""
     metric: str | None = None
     provider: Any = None
+    members: "list[_Assertion | str] | None" = field(default=None, name="assert")
 
 
 class _Grading(Struct, rename="camel"):
@@ -43,6 +45,7 @@ class _Test(Struct):
     vars: dict[str, Any] | None = None
     metadata: dict[str, Any] | None = None
     options: dict[str, Any] | None = None
+    assertions: list[_Assertion | str] | None = field(default=None, name="assert")
 
 
 class _Tokens(Struct):
@@ -60,7 +63,9 @@ class _Response(Struct, rename="camel"):
 class _Result(Struct, rename="camel"):
     success: bool
     score: float | None = None
-    prompt_idx: int = 0
+    prompt_idx: int | None = None
+    prompt: Any = None
+    provider: Any = None
     failure_reason: int | None = None
     error: Any = None
     named_scores: dict[str, float | None] | None = None
@@ -87,17 +92,22 @@ class _Output(Struct):
 
 
 def recognises(export: Export) -> bool:
-    return {"evalId", "results"} <= export.keys or {"status", "grader reason"} <= set(export.header)
+    if export.keys or not export.header:
+        return {"evalId", "results"} <= export.keys
+    signs = ("status", "grader reason") if is_table(export.path) else ("promptidx", "testidx")
+    return set(signs) <= set(export.header)
 
 
 def read(export: Export) -> Iterator[Row]:
-    rows = list(_json_rows(export) if export.keys else _table_rows(export))
+    if export.keys:
+        rows = list(_json_rows(export, export.json(_Output).results))
+    elif is_table(export.path):
+        rows = list(_table_rows(export))
+    else:
+        rows = list(_json_rows(export, _Results(list(_lines(export)))))
     # Tests may share a description, as when a variable holds a list.
-    keys = [id_from({k: text_of(value) for k, value in row.input.items()}) for row in rows]
-    shared = Counter(name for name, _ in {(r.case_id, k) for r, k in zip(rows, keys, strict=True)})
-    for row, key in zip(rows, keys, strict=True):
-        if not row.case_id or shared[row.case_id] > 1:
-            row.case_id = f"{row.case_id} {key}".strip()
+    tell_apart(rows, [id_from({k: text_of(v) for k, v in row.input.items()}) for row in rows])
+    for row in rows:
         row.expected = row.input.get("expected")
         row.lists_all_criteria = True
     return number_repeats(rows)
@@ -112,16 +122,37 @@ def _distinct(names: list[str]) -> list[str]:
     return [name if counts[name] == 1 else f"{name} #{n}" for n, name in enumerate(names, 1)]
 
 
-def _json_rows(export: Export) -> Iterator[Row]:
-    found = export.json(_Output).results
-    variants = dict(enumerate(_distinct([f"[{p.provider}] {p.label}" for p in found.prompts])))
+def _lines(export: Export) -> Iterator[_Result]:
+    for line, cells in read_rows(export.path):
+        try:
+            yield convert(cells, _Result)
+        except ValidationError as error:
+            raise ConfigError(
+                f"{export.path}:{line}: not laid out as its tool writes it: {error}."
+            ) from None
+
+
+def _variant(result: _Result) -> tuple[int | str, str]:
+    """What tells its prompt and provider from the others, and their name by its own account."""
+    provider = at_path(result.provider, "label") or at_path(result.provider, "id") or ""
+    name = f"[{provider}] {at_path(result.prompt, 'label') or ''}"
+    return name if result.prompt_idx is None else result.prompt_idx, name
+
+
+def _json_rows(export: Export, found: _Results) -> Iterator[Row]:
+    results = sorted(found.results, key=lambda result: result.prompt_idx or 0)
+    names = dict(map(_variant, results))
+    names.update(
+        (at, f"[{p.provider}] {p.label}") for at, p in enumerate(found.prompts) if at in names
+    )
+    variants = dict(zip(names, _distinct(list(names.values())), strict=True))
     judges: defaultdict[str, set[str]] = defaultdict(set)
-    for result in sorted(found.results, key=lambda result: result.prompt_idx):
+    for result in results:
         test, response = result.test_case or _Test(), result.response or _Response()
         tokens = response.token_usage or _Tokens()
         row = Row(
             (test.description or "").strip(),
-            variant=variants.get(result.prompt_idx, f"prompt {result.prompt_idx + 1}"),
+            variant=variants[_variant(result)[0]],
             input=test.vars or result.vars or {},
             output=response.output,
             metadata=test.metadata,
@@ -129,8 +160,8 @@ def _json_rows(export: Export) -> Iterator[Row]:
         if not response.cached:
             row.measures = {"latency_ms": result.latency_ms, "cost_usd": result.cost}
             row.measures |= {"input_tokens": tokens.prompt, "output_tokens": tokens.completion}
-        ungraded = result.error and not result.grading_result
-        if result.failure_reason == _ERROR or response.error or ungraded:
+        is_graded = result.grading_result or result.failure_reason == _FAILED_ASSERTION
+        if result.failure_reason == _ERROR or response.error or (result.error and not is_graded):
             row.error = text_of(result.error or response.error) or "The provider failed."
         else:
             _grade(row, result, judges)
@@ -138,23 +169,48 @@ def _json_rows(export: Export) -> Iterator[Row]:
     declare_judges(export, judges)
 
 
-def _grade(row: Row, result: _Result, judges: defaultdict[str, set[str]]) -> None:
-    grading = result.grading_result or _Grading()
-    parts = grading.component_results or []
-    default_grader = ((result.test_case or _Test()).options or {}).get("provider")
-    by_metric: defaultdict[str | None, list[_Grading]] = defaultdict(list)
-    named = result.named_scores or {}
-    for part in parts:
-        assertion = part.assertion or _Assertion()
-        by_metric[assertion.metric].append(part)
+def _parts(grading: _Grading) -> Iterator[_Grading]:
+    for part in grading.component_results or ():
+        yield part
+        yield from _parts(part)
+
+
+def _with_members(assertions: Iterable[_Assertion | str | None]) -> Iterator[_Assertion]:
+    for assertion in assertions:
+        if isinstance(assertion, _Assertion):
+            yield assertion
+            yield from _with_members(assertion.members or ())
+
+
+def _graders(assertions: Iterable[_Assertion], test: _Test) -> set[str]:
+    graders = set()
+    for assertion in _with_members(assertions):
         kind = assertion.type.removeprefix("not-")
         if kind.startswith(_MODEL_GRADED) or kind.partition(":")[0] in _BY_MODEL:
-            grader = assertion.provider or default_grader
+            grader = assertion.provider or (test.options or {}).get("provider")
             grader = grader.get("id") if isinstance(grader, dict) else grader
-            # A metric's name may be a template, which could stand for any of the row's.
-            own = [assertion.metric] if assertion.metric in named else assertion.metric and named
-            for name in (*_OVERALL, *map(_criterion, filter(None, own or ()))):
-                judges[name].add(grader if isinstance(grader, str) else UNNAMED_JUDGE)
+            graders.add(grader if isinstance(grader, str) else UNNAMED_JUDGE)
+    return graders
+
+
+def _grade(row: Row, result: _Result, judges: defaultdict[str, set[str]]) -> None:
+    grading, test = result.grading_result or _Grading(), result.test_case or _Test()
+    if grading.reason == _UNCHECKED:
+        return
+    parts, named = list(_parts(grading)), result.named_scores or {}
+    assertions = list(_with_members([part.assertion for part in parts]))
+    assertions = assertions or list(_with_members(test.assertions or ()))
+    if graders := _graders(assertions, test):
+        for name in _OVERALL:
+            judges[name] |= graders
+        for metric in named:
+            # One that no assertion names is derived, or named by a template or a set.
+            own = [assertion for assertion in assertions if assertion.metric == metric]
+            if own_graders := _graders(own, test) if own else graders:
+                judges[_criterion(metric)] |= own_graders
+    by_metric: defaultdict[str | None, list[_Grading]] = defaultdict(list)
+    for part in parts:
+        by_metric[part.assertion.metric if part.assertion else None].append(part)
     row.scores = {
         "success": _unless_grader_failed(Score(result.success, text_of(grading.reason)), parts),
         "score": _unless_grader_failed(Score(result.score), parts),
@@ -165,6 +221,9 @@ def _grade(row: Row, result: _Result, judges: defaultdict[str, set[str]]) -> Non
         passed = all(part.passed for part in own_parts) if own_parts else None
         score = Score(value, reason, passed)
         row.scores[_criterion(metric)] = _unless_grader_failed(score, own_parts)
+    for assertion in assertions:
+        if assertion.metric and "{{" not in assertion.metric:
+            row.scores.setdefault(_criterion(assertion.metric), None)
 
 
 def _unless_grader_failed(score: Score, parts: list[_Grading]) -> Score:
@@ -203,6 +262,8 @@ def _grade_block(row: Row, cells: dict[str, str]) -> None:
         return
     if status not in ("pass", "fail"):
         raise ValueError(f"the Status is {cells['status']!r:.40}, not PASS, FAIL or ERROR")
+    if cells.get("grader reason") == _UNCHECKED:
+        return
     row.scores = {
         "success": Score(status == "pass", cells.get("grader reason")),
         "score": value_of(cells["score"]),

@@ -110,6 +110,8 @@ def _answered(case: _Case, outputs: dict[str, set[str]]) -> Row:
     row.output, row.lists_all_criteria = case.output, True
     for name, result in (case.assertions | case.scores).items():
         row.scores[name] = Score(result.value, result.reason)
+    for name in case.labels.keys() & set().union(*outputs.values()):
+        row.scores.setdefault(name, Score(None, "The evaluator gave text for this case."))
     for failure in case.evaluator_failures:
         gives = outputs.get((failure.source or failure).name, set())
         for name in [failure.name] if failure.name in gives else sorted(gives) or [failure.name]:

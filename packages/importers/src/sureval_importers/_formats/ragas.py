@@ -44,9 +44,10 @@ def read(export: Export) -> Iterator[Row]:
     rows = list(read_wide(export, None if has_ids else name))
     for criterion in {criterion for row in rows for criterion in row.scores}:
         metric = fold_key(criterion)
+        is_named = "judge" in export.declared.get(criterion, {})
         export.declare(
             criterion,
-            judge=None if metric.startswith(_WITHOUT_MODEL) else UNNAMED_JUDGE,
+            judge=None if is_named or metric.startswith(_WITHOUT_MODEL) else UNNAMED_JUDGE,
             lower_is_better=metric.startswith("noise_sensitivity") or None,
         )
     return iter(rows) if has_column(export, "replicate") else number_repeats(rows)

@@ -3,15 +3,24 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from sureval_core import fold_key, read_rows
 from sureval_protocols import ConfigError
 
-from .._cells import CASE_KEYS, Layout, check_columns, has_column, text_of, value_of
+from .._cells import (
+    CASE_KEYS,
+    JUDGE_KEYS,
+    Layout,
+    check_columns,
+    has_column,
+    name_of,
+    text_of,
+    value_of,
+)
 from .._export import Export
-from .._rows import COSTS, Row
+from .._rows import COSTS, UNNAMED_JUDGE, Row
 
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "overall")
 _FRACTION = re.compile(r"-?[0-9]*[.,]0*[1-9][0-9]*")
@@ -34,7 +43,7 @@ def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = Non
             columns[header].append((line, cell))
     check_columns(export, columns)
     try:
-        layout = Layout(export, columns, _keys(columns))
+        layout = Layout(export, columns, (*_keys(columns), *JUDGE_KEYS))
     except ConfigError as error:
         raise ConfigError(f"{export.path}: {error}") from None
     for line, cells in rows[-1:]:
@@ -51,14 +60,30 @@ def read_wide(export: Export, name: Callable[[dict[str, Any]], str] | None = Non
             measures[header] = fold_key(header)
         else:
             criteria[header] = unicodedata.normalize("NFC", header.strip())
+    judge = layout.headers.get("judge")
+    if judge and _holds_values(export, judge, columns[judge]):
+        # The column holds the judge's verdicts, not its name.
+        criteria[layout.headers.pop("judge")] = judge.strip()
+        export.declare(judge.strip(), judge=UNNAMED_JUDGE)
     for line, cells in rows:
         try:
             row = layout.row(cells, line, name and name(cells))
+            if "judge" in layout.headers:
+                _declare_judge(export, layout, cells, criteria.values())
         except ConfigError as error:
             raise ConfigError(f"{export.path}:{line}: {error}") from None
         row.scores = {criteria[h]: value_of(cell) for h, cell in cells.items() if h in criteria}
         row.measures = {key: value_of(cells.get(header)) for header, key in measures.items()}
         yield row
+
+
+def _declare_judge(
+    export: Export, layout: Layout, cells: dict[str, Any], criteria: Collection[str]
+) -> None:
+    """The table does not say which columns its judge graded, so all of them wait for validation."""
+    judge, version = (name_of(cells.get(layout.headers.get(key, ""))) for key in JUDGE_KEYS)
+    for criterion in criteria if judge else ():
+        export.declare(criterion, judge=judge, version=version or None)
 
 
 def _keys(columns: dict[str, list[tuple[int, Any]]]) -> tuple[str, ...]:
