@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.views import FLOOR, HOSTILE, NO_WORSE, Explained, case, one_language_falls, rows
+from sureval_core.evaluators import evaluator
 from sureval_reporting.page import to_html
 
 PHONE = {"width": 360, "height": 740}
@@ -130,3 +131,14 @@ def test_fifty_thousand_cases_are_searchable_but_few_are_elements(show, runner):
     assert page.locator("*").count() < 1_000
     page.get_by_label("Search cases").fill("c48765")
     expect(ids(page)).to_have_text(["c48765"])
+
+
+def test_the_errors_tile_finds_a_case_that_also_failed(show, runner):
+    @evaluator(criterion="fragile")
+    def fragile(case):
+        return {"yes": True}[case.output]
+
+    result = runner.run(rows(2, 1), evaluators=[Explained(criterion="correct"), fragile])
+    page = show(to_html(result))
+    page.locator(".tile", has_text="error").click()
+    expect(ids(page)).to_have_text(["c2"])

@@ -8,11 +8,15 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from support import reports
 from support.views import FLOOR, HOSTILE, NO_WORSE, Explained, case, rows
-from sureval_core.evaluators import evaluator
+from sureval_core import current_case, evaluate
+from sureval_core.evaluators import ExactMatch, evaluator
+from sureval_protocols import NotApplicable
 from sureval_reporting import EvaluationReport, ReportCaseFailure
 from sureval_reporting.analyses import ConfusionMatrix, LinePlot, TableResult
 from sureval_reporting.page import to_html, to_notebook_html
+from sureval_reporting.views import to_markdown
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "reporting"
 
@@ -150,3 +154,54 @@ def test_a_saved_report_prints_diffs_and_becomes_a_page_without_the_engine(tmp_p
     assert "26 of 40 cases passed every assertion" in page
     assert "73.0% (3 missing)" in page
     assert len(entries(page)) == 40
+
+
+def test_a_cases_own_metadata_and_reason_for_exclusion_are_content(runner):
+    @evaluator(criterion="fair")
+    def fair(case):
+        reasons = {"c0": "secret-reason", "c1": "no_label"}
+        return NotApplicable(reason=why) if (why := reasons.get(case.scenario.id)) else True
+
+    dataset = [case(n, customer=f"secret-{n}", language="de" if n % 2 else "en") for n in range(6)]
+    options = {"evaluators": [ExactMatch(criterion="correct"), fair]}
+    for subject in runner.run(dataset, **options), runner.compare(dataset, **options):
+        for view in to_html, to_markdown:
+            bare, full = view(subject), view(subject, include_content=True)
+            assert "secret" not in bare
+            assert "language=de" in bare
+            assert "no_label" in bare
+            assert "customer=secret-3" in full
+            assert "secret-reason" in full
+
+
+def test_the_total_cost_counts_every_replicate(tmp_path):
+    def paid(question):
+        current_case().usage(cost_usd=0.5)
+        return "yes"
+
+    options = {"evaluators": [ExactMatch(criterion="correct")], "store": tmp_path / "store.sqlite"}
+    result = evaluate(system=paid, dataset=rows(2), replicates=3, **options)
+    assert "total <b>$3.00</b>" in to_html(result)
+
+
+def test_a_run_that_stopped_early_counts_what_it_spared(runner):
+    result = runner.run(rows(200), FLOOR, policy={"early_stopping": True})
+    assert f"<b>{result.run.early_stopping.cases_not_needed}</b> not needed" in to_html(result)
+
+
+def test_a_rule_without_an_estimate_still_shows_its_refused_side(runner):
+    page = to_html(runner.run(rows(0, 0, 2), FLOOR))
+    assert 0 < float(re.search(r'class="barred" style="left:0.0%;right:([\d.]+)%', page)[1]) < 100
+
+
+def test_a_reports_page_rounds_no_failure_away_and_counts_non_finite_scores():
+    cases = [reports.case(str(n), assertions={"ok": n > 0}) for n in range(2500)]
+    cases += [reports.case(str(v), scores={"s": v}) for v in (1e-300, math.nan)]
+    page = to_html(reports.report(*cases))
+    assert "99.96%" in page
+    assert "1.00e-300 (1 not finite)" in page
+
+
+def test_a_reports_page_does_not_count_repeats_as_cases(runner):
+    page = runner.run(rows(2), replicates=3).report().to_html()
+    assert "6 of 6 repeats passed" in page

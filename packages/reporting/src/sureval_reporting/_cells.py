@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 from sureval_reporting._config import RenderNumberConfig, RenderValueConfig
 from sureval_reporting._markup import MISSING, Notation, literal, styled
+from sureval_reporting._numbers import exact_percentage
 from sureval_reporting.render_numbers import (
     default_render_duration,
     default_render_duration_diff,
     default_render_number,
     default_render_number_diff,
-    default_render_percentage,
 )
 
 WARNING = "yellow"
@@ -27,14 +27,6 @@ class CellRenderer(Protocol):
 
 class Shares(dict[str, float]):
     """The share of each value of a label, which a formatter for one value may not expect."""
-
-
-def exact_percentage(share: float) -> str:
-    """A percentage with enough decimals that only all reads 100% and only none reads 0%."""
-    distance = min(share, 1 - share)
-    if not 0 < distance < 0.001:
-        return default_render_percentage(share)
-    return f"{share:.{math.ceil(-math.log10(distance)) - 2}%}"
 
 
 class ValueRenderer:
@@ -127,13 +119,6 @@ class NumberRenderer:
         if isinstance(self._detail, str):
             return _allowing_means(self._detail.format, "{:+g}".format, new - old)
         return self._detail and _allowing_means(self._detail, default_render_number_diff, old, new)
-
-
-def compact_number(value: float) -> str:
-    """The default text of a number, with an exponent where that would run long."""
-    if isinstance(value, float) and value and not 1e-6 <= abs(value) < 1e15:
-        return f"{value:.2e}"
-    return default_render_number(value)
 
 
 def _duration_defaults(ascii_only: bool) -> RenderNumberConfig:

@@ -9,9 +9,10 @@ from typing import Any, Protocol
 
 from sureval_reporting._averages import ReportCaseAggregate
 from sureval_reporting._cases import EvaluationResult, ReportCase, ReportCaseFailure, Run
-from sureval_reporting._cells import WARNING, CellRenderer, Shares, exact_percentage
+from sureval_reporting._cells import WARNING, CellRenderer, Shares
 from sureval_reporting._coverage import Summary
 from sureval_reporting._markup import Notation, literal, styled
+from sureval_reporting._numbers import exact_percentage
 from sureval_reporting.render_numbers import default_render_percentage
 
 

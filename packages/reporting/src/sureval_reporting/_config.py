@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from typing import Any, Literal, TypedDict
 
+LOWER_IS_BETTER = "lower_is_better"
+"""The key of `experiment_metadata` that lists the scores which should fall."""
+
 
 class RenderValueConfig(TypedDict, total=False):
     """How a payload or a label is written. A string formatter is a `str.format` template."""

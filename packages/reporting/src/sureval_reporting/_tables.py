@@ -1,17 +1,18 @@
 """Whole tables: which columns and rows a report or a diff gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from rich.table import Table
 
 from sureval_reporting._averages import completed
 from sureval_reporting._cases import ReportCase, Run
-from sureval_reporting._cells import WARNING, NumberRenderer, ValueRenderer, compact_number
-from sureval_reporting._config import RenderNumberConfig, RenderValueConfig
+from sureval_reporting._cells import WARNING, NumberRenderer, ValueRenderer
+from sureval_reporting._config import LOWER_IS_BETTER, RenderNumberConfig, RenderValueConfig
 from sureval_reporting._coverage import Summary, compare_averages, summarize
 from sureval_reporting._markup import styled
+from sureval_reporting._numbers import compact_number
 from sureval_reporting._pairing import (
     Pairing,
     natural_order,
@@ -64,7 +65,7 @@ class EvaluationRenderer(RowSettings):
     ) -> Table:
         """A row for each pair of runs, each added and each removed run, then the averages."""
         pairing = pair_runs(_runs(baseline), _runs(report))
-        renderer = self._row_renderer(self._included(report, pairing))
+        renderer = self._directed(report)._row_renderer(self._included(report, pairing))
         table = renderer.build_base_table(self.title(report, baseline) if with_title else "")
         pairs = pairing.pairs
         if self.only_changed:
@@ -140,6 +141,14 @@ class EvaluationRenderer(RowSettings):
     ) -> ReportCaseRenderer:
         pairing = pair_runs(_runs(baseline) if baseline else [], _runs(report))
         return self._row_renderer(self._included(report, pairing))
+
+    def _directed(self, report: "EvaluationReport") -> "EvaluationRenderer":
+        """This renderer, knowing which scores the report says should fall."""
+        names = (report.experiment_metadata or {}).get(LOWER_IS_BETTER)
+        configs = dict(self.score_configs)
+        for name in map(str, names if isinstance(names, list) else ()):
+            configs[name] = {"higher_is_better": False, **configs.get(name, {})}
+        return replace(self, score_configs=configs)
 
     def _included(self, report: "EvaluationReport", pairing: Pairing) -> list[ReportCase]:
         removed = pairing.removed if self.include_removed_cases else []

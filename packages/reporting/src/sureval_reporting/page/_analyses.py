@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from sureval_protocols import PredictiveTables
+from sureval_reporting._numbers import compact_number
 from sureval_reporting.analyses import (
     ConfusionMatrix,
     LinePlot,
@@ -16,7 +17,6 @@ from sureval_reporting.analyses import (
     ScalarResult,
     TableResult,
 )
-from sureval_reporting.render_numbers import default_render_number
 
 from ._axis import Axis
 
@@ -68,7 +68,7 @@ def threshold_charts(tables: PredictiveTables | None) -> list[Chart]:
 
 def _cell(value: Any) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return default_render_number(value)
+        return compact_number(value)
     return "" if value is None else str(value)
 
 

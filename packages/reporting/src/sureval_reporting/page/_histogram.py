@@ -1,4 +1,4 @@
-"""How latency and cost spread over the cases."""
+"""How latency and cost spread over the calls."""
 
 import math
 from collections import Counter
@@ -26,8 +26,11 @@ class Histogram:
     logarithmic: bool
 
 
-def histogram(title: str, values: dict[str, list[float]], total: int) -> Histogram | None:
-    ordered = {role: sorted(filter(math.isfinite, each)) for role, each in values.items()}
+def histogram(title: str, values: dict[str, list[float | None]]) -> Histogram | None:
+    ordered = {
+        role: sorted(v for v in each if v is not None and math.isfinite(v))
+        for role, each in values.items()
+    }
     ordered = {role: each for role, each in ordered.items() if each and each[-1] > 0}
     if not ordered:
         return None
@@ -49,9 +52,9 @@ def histogram(title: str, values: dict[str, list[float]], total: int) -> Histogr
         figures = [(name, text(each[math.ceil(q * len(each)) - 1])) for name, q in ranks.items()]
         if title == "Cost":
             figures.append(("total", text(sum(each))))
-        if len(each) < total:
-            figures.append(("cases", f"{len(each):,} of {total:,}"))
+        if len(each) < (total := len(values[role])):
+            figures.append(("calls", f"{len(each):,} of {total:,}"))
         counts = [bins[role][n] for n in range(_BINS)]
         series.append(Series(role, [round(100 * n / tallest, 1) for n in counts], counts, figures))
     edges = [text(back(start + n * width)) for n in range(_BINS + 1)]
-    return Histogram(f"{title} per case", series, edges, logarithmic)
+    return Histogram(f"{title} per call", series, edges, logarithmic)

@@ -59,7 +59,7 @@ def _line(figures: Figures, estimate: Estimate, axis: Axis, guides: list[Guide])
         value=value,
         detail=detail,
         plot=Plot(axis, marks, guides),
-        notes=[] if name else remarks(estimate),
+        notes=[] if name else remarks(estimate, include_content=figures.include_content),
     )
 
 

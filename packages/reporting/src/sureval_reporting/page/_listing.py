@@ -1,6 +1,5 @@
 """The cases that a page carries, within limits that keep it quick to open."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -50,7 +49,9 @@ class Listing:
         self._entries: list[bytes] = []
         self._bytes = 0
         self._brief = 0
-        self._measures: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._measures: dict[str, dict[str, list[float | None]]] = {
+            title: {"baseline": [], "candidate": []} for title in ("Latency", "Cost")
+        }
 
     @property
     def has_room_for_details(self) -> bool:
@@ -65,11 +66,11 @@ class Listing:
         self._brief += entry.brief
         self._entries.append(_encode(entry))
         self._bytes += len(self._entries[-1])
-        for role, case in (("baseline", entry.before), ("candidate", entry.now)):
-            if case and case.latency_ms is not None:
-                self._measures["Latency", role].append(case.latency_ms / 1000)
-            if case and case.cost_usd is not None:
-                self._measures["Cost", role].append(case.cost_usd)
+
+    def measure(self, role: str, latency_ms: float | None, cost_usd: float | None) -> None:
+        """Count one call of the system. Each replicate is one."""
+        self._measures["Latency"][role].append(latency_ms and latency_ms / 1000)
+        self._measures["Cost"][role].append(cost_usd)
 
     @property
     def data(self) -> Iterator[Markup]:
@@ -98,12 +99,5 @@ class Listing:
 
     @property
     def histograms(self) -> list[Histogram]:
-        drawn = (
-            histogram(
-                title,
-                {role: v for (name, role), v in self._measures.items() if name == title},
-                self.total,
-            )
-            for title in ("Latency", "Cost")
-        )
+        drawn = (histogram(title, values) for title, values in self._measures.items())
         return [each for each in drawn if each]

@@ -18,6 +18,7 @@ class Tile:
     tone: str = ""
     shows: str = ""
     """The filter of the case list that a click chooses."""
+    or_more: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

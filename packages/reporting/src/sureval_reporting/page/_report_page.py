@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sureval_reporting._cases import ReportCase, ReportCaseFailure
+from sureval_reporting._numbers import compact_number, exact_percentage
 from sureval_reporting._report import EvaluationReport
 from sureval_reporting._text import counted, visible
-from sureval_reporting.render_numbers import default_render_number, default_render_percentage
 from sureval_reporting.views._case_view import CaseView, Check, Status
 from sureval_reporting.views._content import Content
 from sureval_reporting.views._figures import with_missing
@@ -25,12 +25,14 @@ def report_page(report: EvaluationReport, include_content: bool, limits: Limits)
     counts = Counter(map(_status, runs))
     listing = Listing(len(runs), include_content, limits)
     for run in sorted(runs, key=lambda run: _status(run) in ("passed", "scored"))[: limits.cases]:
-        listing.add(Entry(_view(run, listing.content)))
+        view = _view(run, listing.content)
+        listing.add(Entry(view))
+        listing.measure("candidate", view.latency_ms, view.cost_usd)
     content, failing = Content(include_content, 2000), counts["failed"] + counts["error"]
     facts = {"Metadata": content(report.experiment_metadata), "Trace": report.trace_id}
     return Page(
         title=report.name,
-        subtitle=report.dataset_name or counted(len(runs), "case"),
+        subtitle=report.dataset_name or counted(len(runs), _noun(report)),
         opening="Report",
         cause=_cause(report, counts),
         notes=[
@@ -38,7 +40,7 @@ def report_page(report: EvaluationReport, include_content: bool, limits: Limits)
             for f in report.report_evaluator_failures
         ],
         tiles=[
-            Tile("cases", len(runs), shows="all"),
+            Tile(f"{_noun(report)}s", len(runs), shows="all"),
             Tile("failing", failing, "bad", "failing"),
             Tile("errors", counts["error"], "warn", "error"),
         ],
@@ -50,8 +52,14 @@ def report_page(report: EvaluationReport, include_content: bool, limits: Limits)
     )
 
 
+def _noun(report: EvaluationReport) -> str:
+    """With repeats, one case has several rows."""
+    runs: list[ReportCase | ReportCaseFailure] = [*report.cases, *report.failures]
+    return "repeat" if any(run.source_case_name for run in runs) else "case"
+
+
 def _cause(report: EvaluationReport, counts: Counter[Status]) -> str:
-    cases = counted(counts.total(), "case")
+    cases = counted(counts.total(), _noun(report))
     errors = f", and {counts['error']:,} met an error" if counts["error"] else ""
     if any(case.assertions for case in report.cases):
         return f"{counts['passed']:,} of {cases} passed every assertion{errors}"
@@ -87,13 +95,11 @@ def _checks(case: ReportCase, content: Content) -> Iterator[Check]:
             visible(name), "pass" if verdict.value else "fail", None, content(verdict.reason)
         )
     for name, score in case.scores.items():
-        yield Check(
-            visible(name), "score", default_render_number(score.value), content(score.reason)
-        )
+        yield Check(visible(name), "score", compact_number(score.value), content(score.reason))
     for name, label in case.labels.items():
         yield Check(visible(name), "label", visible(label.value), content(label.reason))
     for name, value in case.metrics.items():
-        yield Check(visible(name), "score", default_render_number(value))
+        yield Check(visible(name), "score", compact_number(value))
     for failure in case.evaluator_failures:
         yield Check(visible(failure.name), "error", None, content(failure.error_message))
 
@@ -103,25 +109,29 @@ def _averages(report: EvaluationReport) -> Iterator[Line]:
     if averages is None:
         return
 
+    noun = _noun(report)
+
     def line(name: str, text: str, kind: str, key: str, share: float | None = None) -> Line:
         lacking = [case for case in cases if key not in getattr(case, kind)]
         # An evaluator that raised may have been the source of any value that its case lacks.
         missing = len(report.failures) + sum(bool(case.evaluator_failures) for case in lacking)
+        if unusable := averages.non_finite.get(f"{kind}.{key}"):
+            text += f" ({unusable:,} not finite)"
         return Line(
             name=name,
             value=with_missing(text, missing),
-            about=f"{len(cases) - len(lacking):,} of {len(cases) + len(report.failures):,} cases",
+            about=f"{len(cases) - len(lacking):,} of {len(cases) + len(report.failures):,} {noun}s",
             plot=None if share is None else Plot(_SHARES, [Mark("candidate", _SHARES.at(share))]),
         )
 
     for name in dict.fromkeys(name for case in cases for name in case.assertions):
         verdicts = [case.assertions[name].value for case in cases if name in case.assertions]
         rate = sum(verdicts) / len(verdicts)
-        yield line(name, default_render_percentage(rate), "assertions", name, rate)
+        yield line(name, exact_percentage(rate), "assertions", name, rate)
     for name, shares in averages.labels.items():
         for value in sorted(shares, key=lambda value: -shares[value])[:_LABEL_VALUES]:
-            text = default_render_percentage(shares[value])
+            text = exact_percentage(shares[value])
             yield line(f"{name}={value}", text, "labels", name, shares[value])
     for kind in ("scores", "metrics"):
         for name, mean in getattr(averages, kind).items():
-            yield line(name, default_render_number(mean), kind, name)
+            yield line(name, compact_number(mean), kind, name)

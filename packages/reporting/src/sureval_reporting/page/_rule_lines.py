@@ -1,8 +1,7 @@
 """Each rule's interval, drawn against its bar."""
 
-from sureval_protocols import Decision, DecisionState, Difference, Interval, MetricResult
-from sureval_reporting._text import counted
-from sureval_reporting.views._figures import count_text, estimate_text, slice_name, with_missing
+from sureval_protocols import Decision, DecisionState, Difference, Interval
+from sureval_reporting.views._figures import count_text, slice_name
 from sureval_reporting.views._rules import Rule
 
 from ._axis import Axis, Guide, Plot
@@ -27,10 +26,9 @@ def rule_groups(rules: list[Rule]) -> list[list[Line]]:
 def _line(rule: Rule, axis: Axis, *, first: bool) -> Line:
     decision, estimate = rule.decision, rule.estimate
     tone = _TONES.get(decision.state, "warn")
-    value, detail = estimate_text(estimate), rule.interval
+    detail = rule.interval
     point, interval = _measured(rule)
     if decision.max_failures is not None and estimate:
-        value = with_missing(counted(int(point or 0), "failure"), estimate.n_missing)
         detail = count_text(estimate)
     floor, ceiling = _accepted(decision)
     bars = [bar for bar in (floor, ceiling) if bar is not None]
@@ -50,7 +48,7 @@ def _line(rule: Rule, axis: Axis, *, first: bool) -> Line:
         about=rule.bar,
         badge=decision.state.words,
         tone=tone,
-        value=value,
+        value=rule.value,
         detail=detail,
         plot=Plot(axis, [mark_on(axis, point, interval, tone)], guides, barred),
         notes=[note for note in notes if note],
@@ -62,8 +60,8 @@ def _measured(rule: Rule) -> tuple[float | None, Interval | None]:
     decision, estimate = rule.decision, rule.estimate
     if estimate is None:
         return None, None
-    if decision.max_failures is not None and isinstance(estimate, MetricResult):
-        failures = estimate.observed_failures
+    if decision.max_failures is not None:
+        failures = rule.failures
         return failures, Interval(lower=failures, upper=failures + estimate.n_missing)
     if decision.decided_lower is None and decision.decided_upper is None:
         return estimate.estimate, estimate.interval
@@ -92,7 +90,7 @@ def _axis(group: list[Rule]) -> Axis:
     if like is None or decision.max_failures is not None:
         return Axis.around((0, 4, *values, *(bar * 1.1 for bar in bars)))
     # Room on the far side of a bar shows which side the rule refuses.
-    room = (max(values) - min(values)) / 8
+    room = (max(values) - min(values) or abs(values[0]) or 1) / 8
     values += [bar + side * room for bar in bars for side in (-1, 1)]
     if isinstance(like, Difference):
         return axis_for(like, (0, *values))

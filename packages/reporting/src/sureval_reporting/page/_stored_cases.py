@@ -6,6 +6,7 @@ from itertools import islice
 
 from sureval_protocols import (
     CaseResult,
+    ExecutionStatus,
     Scenario,
     StoredComparison,
     StoredDiagnosis,
@@ -14,10 +15,13 @@ from sureval_protocols import (
 )
 from sureval_reporting._text import visible
 from sureval_reporting.views._case_view import case_view
+from sureval_reporting.views._figures import names_a_case, slice_name
 from sureval_reporting.views._findings import findings_by_case, label_name
 from sureval_reporting.views._subject import (
     Subject,
+    baseline_of,
     changed_ids,
+    criteria_of,
     diagnoses_of,
     problem_ids,
     replicates_of,
@@ -41,24 +45,37 @@ def list_cases(subject: Subject, include_content: bool, limits: Limits) -> Listi
     keys = [
         n.removeprefix("metadata.") for n in stored.run.slice_names if n.startswith("metadata.")
     ]
+    # Without content, a case shows only the slices that it shares with others.
+    shared = {slice_name(m.scope) for m in stored.run.slice_metrics if not names_a_case(m)}
+    criteria = criteria_of(stored)
     groups = islice(_problems_first(stored, first[: limits.cases]), min(total, limits.cases))
-    while batch := {group[0].scenario.id: group for group in islice(groups, _BATCH)}:
-        earlier = {}
-        if isinstance(subject, StoredComparison):
-            earlier = {g[0].scenario.id: g for g in replicates_of(subject.baseline, list(batch))}
-        for case_id, group in batch.items():
-            content, traces = listing.content, listing.has_room_for_details
+    while batch := list(islice(groups, _BATCH)):
+        earlier = baseline_of(subject, batch)
+        for group in batch:
+            scenario, content = group[0].scenario, listing.content
+            traces, steps = listing.has_room_for_details, needless.get(scenario.id, ())
             entry = Entry(
-                case_view(group, content, traces=traces, needless=needless.get(case_id, ())),
-                marks=marks.get(case_id, ()),
-                slices=_slices(group[0].scenario, keys),
-                cause=causes.get(case_id),
+                case_view(group, content, criteria=criteria, traces=traces, needless=steps),
+                marks=marks.get(scenario.id, ()),
+                slices=[
+                    visible(s) for s in _slices(scenario, keys) if include_content or s in shared
+                ],
+                cause=causes.get(scenario.id),
             )
-            if case_id in earlier:
-                entry.before = before = case_view(earlier[case_id], content, traces=traces)
+            if old := earlier.get(scenario.id):
+                entry.before = before = case_view(old, content, traces=traces)
                 before.input = before.expected = before.metadata = None
+                _measure(listing, "baseline", old)
+            _measure(listing, "candidate", group)
             listing.add(entry)
     return listing
+
+
+def _measure(listing: Listing, role: str, replicates: list[CaseResult]) -> None:
+    for case in replicates:
+        if call := case.execution:
+            took = call.latency_ms if call.status == ExecutionStatus.OK else None
+            listing.measure(role, took, call.usage.cost_usd if call.usage else None)
 
 
 def _problems_first(stored: StoredRun, ids: list[str]) -> Iterator[list[CaseResult]]:
@@ -83,7 +100,7 @@ def _marks(subject: Subject) -> dict[str, list[str]]:
 def _slices(scenario: Scenario, keys: list[str]) -> list[str]:
     values = ((key, scenario.metadata.get(key)) for key in keys)
     return [
-        visible(f"{key}={value if isinstance(value, str) else canonical_json(value).decode()}")
+        f"{key}={value if isinstance(value, str) else canonical_json(value).decode()}"
         for key, value in values
         if value is not None
     ]

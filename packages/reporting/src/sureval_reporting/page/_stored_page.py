@@ -10,7 +10,15 @@ from sureval_reporting.views._facts import facts_of, status_of, suite_text
 from sureval_reporting.views._findings import findings_of
 from sureval_reporting.views._report import analyses_of
 from sureval_reporting.views._rules import most_severe, rules_of
-from sureval_reporting.views._subject import Decided, Subject, changed_ids, run_of, system_name
+from sureval_reporting.views._subject import (
+    Decided,
+    Subject,
+    at_least,
+    changed_ids,
+    failing_word,
+    run_of,
+    system_name,
+)
 from sureval_reporting.views._tables import Figures
 from sureval_reporting.views._verdict import verdict_of
 
@@ -30,7 +38,11 @@ def stored_page(subject: Subject, include_content: bool, limits: Limits) -> Page
     if isinstance(subject, StoredDiagnosis):
         return _diagnosis_page(subject, listing)
     stored, verdict = run_of(subject), verdict_of(subject, error_text=include_content)
-    run, figures, rules = stored.run, Figures(subject), rules_of(subject)
+    run, figures, rules = (
+        stored.run,
+        Figures(subject, include_content=include_content),
+        rules_of(subject),
+    )
     charts = [chart_of(analysis, include_content) for analysis in analyses_of(run)]
     is_this_page = include_content and verdict.next_step.command.startswith("sureval view ")
     page = Page(
@@ -82,11 +94,14 @@ def _diagnosis_page(subject: StoredDiagnosis, listing: Listing) -> Page:
 def _tiles(subject: Decided) -> list[Tile]:
     stored = run_of(subject)
     tiles = [Tile("cases", stored.suite.scenario_count, shows="all")]
+    if (early := stored.run.early_stopping) and early.stopped:
+        tiles.append(Tile("not needed", early.cases_not_needed, shows="not needed"))
     if isinstance(subject, StoredComparison):
-        tiles.append(Tile("broken", len(changed_ids(subject, "broken")), "bad", "broken"))
-        tiles.append(Tile("fixed", len(changed_ids(subject, "fixed")), "good", "fixed"))
+        for change in ("broken", "fixed"):
+            count, tone = len(changed_ids(subject, change)), "bad" if change == "broken" else "good"
+            tiles.append(Tile(change, count, tone, change, bool(at_least(subject, change))))
     else:
-        tiles.append(Tile("failing", len(stored.failed_ids()), "bad", "failing"))
+        tiles.append(Tile(failing_word(stored), len(stored.failed_ids()), "bad", "failing"))
     errors = stored.run.execution_errors + stored.run.judgment_errors
     return [*tiles, Tile("errors", errors, "warn", "error")]
 

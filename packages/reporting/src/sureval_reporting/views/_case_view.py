@@ -1,19 +1,23 @@
 """One case as every view shows it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set as AbstractSet
 from typing import Literal
 
 from msgspec import Struct
 
 from sureval_protocols import CaseResult, ErrorInfo, ExecutionStatus, Judgment
+from sureval_reporting._numbers import compact_number
 from sureval_reporting._text import visible
-from sureval_reporting.render_numbers import default_render_number
 
 from ._content import Content
 from ._traces import Conversation, Ranked, Timeline, conversation_of, ranking_of, timeline_of
 
-Status = Literal["passed", "scored", "failed", "error", "not run", "not needed"]
-"""`scored` is a case with an output but no pass/fail verdict."""
+Status = Literal["passed", "scored", "failed", "error", "not run", "not judged", "not needed"]
+"""`scored` has no pass/fail verdict. `not judged` has an output, but the run stopped before all
+its evaluators had seen it."""
+
+_FAILED = ("failed", "error")
+_UNFINISHED = ("not run", "not judged")
 
 
 class Check(Struct, array_like=True, omit_defaults=True):
@@ -54,20 +58,28 @@ def case_view(
     replicates: Sequence[CaseResult],
     content: Content,
     *,
+    criteria: AbstractSet[str] = frozenset(),
     traces: bool = False,
     needless: Iterable[int] = (),
 ) -> CaseView:
-    """Show the first replicate that failed, since that is the one to explain, else the first."""
-    failed = [each for each in replicates if each.failed]
-    case = (failed or replicates)[0]
+    """Show the first replicate that failed, else the first unfinished one, else the first.
+
+    A case is finished once it has a judgment for each of `criteria`.
+    """
+    statuses = [_status(each, criteria) for each in replicates]
+    failed = [at for at, status in enumerate(statuses) if status in _FAILED]
+    unfinished = [at for at, status in enumerate(statuses) if status in _UNFINISHED]
+    shown = (failed or unfinished or [0])[0]
+    case = replicates[shown]
     scenario, execution = case.scenario, case.execution
     checks = [_check(judgment, content) for judgment in case.judgments.values()]
-    view = CaseView(visible(scenario.id), _status(case, checks), checks)
+    view = CaseView(visible(scenario.id), statuses[shown], checks)
     view.input, view.expected = content(scenario.input), content(scenario.expected)
     view.metadata = content(scenario.metadata or None)
     if len(replicates) > 1:
+        rest = f", {len(unfinished)} unfinished" if unfinished else ""
         view.replicates = (
-            f"{len(failed)} of {len(replicates)} failed; this is replicate {case.replicate + 1}"
+            f"{len(failed)} of {len(replicates)} failed{rest}; this is replicate {shown + 1}"
         )
     if execution is not None:
         if execution.status == ExecutionStatus.OK:
@@ -84,17 +96,20 @@ def case_view(
     return view
 
 
-def _status(case: CaseResult, checks: list[Check]) -> Status:
+def _status(case: CaseResult, criteria: AbstractSet[str]) -> Status:
     if case.execution is None:
         return "not needed" if case.not_needed else "not run"
-    states = {check.state for check in checks}
     if case.execution.status != ExecutionStatus.OK:
         return "error"
-    if "fail" in states:
+    judgments = case.judgments.values()
+    verdicts = [each.outcome.passed for each in judgments if each.outcome]
+    if False in verdicts:
         return "failed"
-    if "error" in states:
+    if any(each.error for each in judgments):
         return "error"
-    return "passed" if "pass" in states else "scored"
+    if not criteria <= case.judgments.keys():
+        return "not needed" if case.not_needed else "not judged"
+    return "passed" if True in verdicts else "scored"
 
 
 def _check(judgment: Judgment, content: Content) -> Check:
@@ -104,9 +119,7 @@ def _check(judgment: Judgment, content: Content) -> Check:
     if outcome is None:
         return Check(name, "n/a", reason=content(judgment.not_applicable_reason))
     if outcome.score is not None:
-        return Check(
-            name, "score", default_render_number(outcome.score), content(outcome.rationale)
-        )
+        return Check(name, "score", compact_number(outcome.score), content(outcome.rationale))
     return Check(name, "pass" if outcome.passed else "fail", reason=content(outcome.rationale))
 
 

@@ -1,5 +1,6 @@
 """Estimates, slices and money in the words that every view uses."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -10,10 +11,14 @@ from sureval_protocols import (
     PartialEstimate,
     StoredComparison,
 )
+from sureval_reporting._numbers import exact_percentage
 from sureval_reporting._text import counted
 from sureval_reporting.render_numbers import default_render_number, default_render_percentage
 
 E = TypeVar("E", bound=Estimate)
+
+_REASON_CODE = re.compile(r"[a-z]+(_[a-z0-9]+)+")
+_REASONS = 5
 
 
 def with_missing(figure: str, missing: int) -> str:
@@ -42,6 +47,11 @@ def slice_name(scope: str) -> str:
     if not scope.startswith("slice/"):
         return ""
     return scope.removeprefix("slice/").removeprefix("metadata.")
+
+
+def names_a_case(estimate: Estimate) -> bool:
+    """In a small suite any metadata becomes a slice, and a value that one case has is its text."""
+    return estimate.n_total == 1
 
 
 def metric_name(metric: str, scope: str) -> str:
@@ -84,7 +94,7 @@ class Sides:
         return self._sides[0].get(key), self._sides[1].get(key)
 
 
-def remarks(metric: Estimate) -> list[str]:
+def remarks(metric: Estimate, *, include_content: bool) -> list[str]:
     """What a reader must know before trusting this figure."""
     lines = []
     if metric.unsupported_reasons:
@@ -94,8 +104,9 @@ def remarks(metric: Estimate) -> list[str]:
     if metric.approximate:
         lines.append("The interval is approximate.")
     if metric.exclusions:
-        reasons = ", ".join(f"{each.count:,} {each.reason}" for each in metric.exclusions)
-        lines.append(f"Excluded: {reasons}.")
+        lines.append(f"Excluded: {_exclusions(metric, include_content)}.")
+    if isinstance(metric, Difference) and metric.quantile is not None:
+        lines.append("The change is that quantile of the per-case differences.")
     if isinstance(metric, MetricResult) and metric.n_flaky:
         lines.append(f"Flaky: {counted(metric.n_flaky, 'case')} with mixed verdicts.")
     if isinstance(metric, MetricResult) and metric.ppi:
@@ -107,10 +118,20 @@ def remarks(metric: Estimate) -> list[str]:
     return lines
 
 
+def _exclusions(metric: Estimate, include_content: bool) -> str:
+    """A reason in an evaluator's own words can quote a case; a code such as `no_label` cannot."""
+    named = [e for e in metric.exclusions if include_content or _REASON_CODE.fullmatch(e.reason)]
+    named = sorted(named, key=lambda each: -each.count)[:_REASONS]
+    parts = [f"{each.count:,} {each.reason}" for each in named]
+    if rest := sum(each.count for each in metric.exclusions) - sum(each.count for each in named):
+        parts.append(f"{rest:,} for other reasons" if parts else counted(rest, "case"))
+    return ", ".join(parts)
+
+
 def _partial(part: PartialEstimate) -> str:
     if part.estimate is None:
         return "not measured"
-    text = with_missing(default_render_percentage(part.estimate), part.n_missing)
+    text = with_missing(exact_percentage(part.estimate), part.n_missing)
     if part.interval and part.interval.lower is not None and part.interval.upper is not None:
         # Bounds round outward, like those that the engine prints.
         lower = default_render_percentage(part.interval.lower * 1000 // 1 / 1000)

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from ._content import Content
-from ._figures import estimate_text, slice_name
+from ._figures import slice_name
 from ._inspect import write_cases
 from ._rules import most_severe, rules_of
 from ._screen import Screen, marked, screen_on
-from ._subject import Decided, problem_ids, run_of
+from ._subject import Decided, at_least, failing_word, problem_ids, run_of
 from ._terminal import write_gate_line, write_verdict
 from ._verdict import verdict_of
 
@@ -52,13 +52,14 @@ def explain_gate(subject: Decided) -> str:
         screen.heading(f"{decision.rule_id}: {decision.state} ({', '.join(decision.reasons)})")
         screen.field("metric", rule.metric)
         screen.field("bar", rule.bar)
-        screen.field("estimate", estimate_text(rule.estimate))
-        screen.field("interval", rule.interval or "none")
+        screen.field("estimate", rule.value)
+        screen.field("interval", rule.interval or None)
         screen.field("advice", rule.advice)
     if len(unmet) > _RULES:
         screen.heading(f"{len(unmet) - _RULES} more rules did not pass.")
     if ids := problem_ids(subject) or run_of(subject).failed_ids():
-        screen.heading(f"Failing cases ({min(len(ids), _CASES)} of {len(ids)} shown)")
+        shown = f"{min(len(ids), _CASES)} of {at_least(subject)}{len(ids)} shown"
+        screen.heading(f"{failing_word(run_of(subject)).capitalize()} cases ({shown})")
         write_cases(screen, subject, ids[:_CASES], Content(limit=200))
     screen.next_step(verdict.next_step)
     return str(screen)

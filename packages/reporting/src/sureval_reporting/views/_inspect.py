@@ -5,12 +5,23 @@ from typing import TYPE_CHECKING
 from sureval_protocols import ConfigError, StoredComparison, StoredDiagnosis
 from sureval_reporting._text import counted
 
-from ._case_view import CaseView, case_view
+from ._case_view import case_view
 from ._content import Content
 from ._findings import findings_by_case
 from ._next_step import NextStep
 from ._screen import Screen, screen_on
-from ._subject import Subject, diagnoses_of, problem_ids, replicates_of, run_of, short_id
+from ._subject import (
+    Subject,
+    at_least,
+    baseline_of,
+    criteria_of,
+    diagnoses_of,
+    failing_word,
+    problem_ids,
+    replicates_of,
+    run_of,
+    short_id,
+)
 from ._terminal_case import write_case
 from ._traces import needless_steps
 
@@ -23,12 +34,14 @@ def print_failures(
 ) -> None:
     """Print the cases that failed; of a comparison those that broke, beside the baseline."""
     ids = problem_ids(subject)
-    noun = "broken case" if isinstance(subject, StoredComparison) else "failing case"
     if isinstance(subject, StoredDiagnosis):
-        noun = "diagnosed case"
+        kind = "diagnosed"
+    else:
+        kind = "broken" if isinstance(subject, StoredComparison) else failing_word(subject)
+    count = f"{at_least(subject)}{counted(len(ids), f'{kind} case')}".capitalize()
     with screen_on(console, stderr) as screen:
         cut = f"; showing {limit} (--limit shows more)" if len(ids) > limit else ""
-        screen.text(f"{counted(len(ids), noun)} in {short_id(subject)}{cut}.", "bold")
+        screen.text(f"{count} in {short_id(subject)}{cut}.", "bold")
         write_cases(screen, subject, ids[:limit], Content(limit=600))
         if ids:
             words = ("inspect", short_id(subject), "--case", ids[0])
@@ -52,15 +65,13 @@ def write_cases(
 ) -> int:
     """Returns how many of the cases exist."""
     stored = run_of(subject)
-    before: dict[str, CaseView] = {}
-    if isinstance(subject, StoredComparison):
-        earlier = replicates_of(subject.baseline, ids)
-        before = {group[0].scenario.id: case_view(group, content) for group in earlier}
+    groups, criteria = list(replicates_of(stored, ids)), criteria_of(stored)
+    before = {i: case_view(group, content) for i, group in baseline_of(subject, groups).items()}
     needless = needless_steps(diagnoses_of(subject))
     findings = findings_by_case(diagnoses_of(subject))
-    groups = list(replicates_of(stored, ids))
     for group in groups:
         case_id = group[0].scenario.id
-        view = case_view(group, content, traces=full, needless=needless.get(case_id, ()))
+        steps = needless.get(case_id, ())
+        view = case_view(group, content, criteria=criteria, traces=full, needless=steps)
         write_case(screen, view, before.get(case_id), cause=findings.get(case_id), full=full)
     return len(groups)

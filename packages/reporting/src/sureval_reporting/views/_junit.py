@@ -10,12 +10,18 @@ from ._case_view import CaseView, case_view
 from ._content import WITHHELD, Content
 from ._figures import count_text, with_interval
 from ._rules import rules_of
-from ._subject import Decided, Subject, changed_ids, replicates_of, run_of, system_name
+from ._subject import Decided, Subject, changed_ids, criteria_of, replicates_of, run_of, system_name
 from ._tables import Figures
 from ._verdict import Verdict, verdict_of
 
 _CONTENT = Content(limit=2000)
-_TAGS = {"failed": "failure", "error": "error", "not run": "error", "not needed": "skipped"}
+_TAGS = {
+    "failed": "failure",
+    "error": "error",
+    "not run": "error",
+    "not judged": "error",
+    "not needed": "skipped",
+}
 
 
 def to_junit(subject: Subject) -> str:
@@ -29,11 +35,12 @@ def to_junit(subject: Subject) -> str:
     name = f"sureval.{stored.suite.id}"
     broken = set(changed_ids(subject, "broken")) if isinstance(subject, StoredComparison) else ()
     counts: Counter[str | None] = Counter()
-    seconds = 0.0
+    seconds, criteria = 0.0, criteria_of(stored)
     # Each test becomes text at once, since a tree of them all would take many times the memory.
     children = [_element(2, "properties", _nested(2, _properties(subject, verdict)))]
     for group in replicates_of(stored):
-        view = case_view(group, _CONTENT if any(case.failed for case in group) else WITHHELD)
+        content = _CONTENT if any(case.failed for case in group) else WITHHELD
+        view = case_view(group, content, criteria=criteria)
         took = (view.latency_ms or 0) / 1000
         seconds += took
         counts[tag := _TAGS.get(view.status)] += 1

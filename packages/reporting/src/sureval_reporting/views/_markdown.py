@@ -7,12 +7,22 @@ from sureval_protocols import StoredComparison, StoredDiagnosis
 from ._case_view import case_view
 from ._content import Content
 from ._facts import facts_of, status_of, suite_text
-from ._figures import estimate_text, first_few, remarks, slice_mark, slice_name
+from ._figures import first_few, remarks, slice_mark, slice_name
 from ._findings import findings_of
-from ._markup import bullets, code, folded, prose, table
+from ._markup import advice, bullets, code, folded, prose, table
 from ._next_step import NextStep
 from ._rules import most_severe, rules_of
-from ._subject import Decided, Subject, changed_ids, replicates_of, run_of, short_id, system_name
+from ._subject import (
+    Decided,
+    Subject,
+    at_least,
+    changed_ids,
+    failing_word,
+    replicates_of,
+    run_of,
+    short_id,
+    system_name,
+)
 from ._tables import Figures
 from ._verdict import verdict_of
 
@@ -58,7 +68,7 @@ def _summary(
     yield f"**{verdict.gate_line}**{reasons}"
     yield bullets([prose(note) for note in verdict.notes], limit)
     yield from _rules(subject, limit)
-    yield from _figures(Figures(subject), limit)
+    yield from _figures(Figures(subject, include_content=content.shown), limit)
     yield from _cases(subject, content, limit)
     yield folded("Run details", bullets(list(_details(subject)), limit + 4))
     yield _next_step(verdict.next_step)
@@ -73,7 +83,7 @@ def _rules(subject: Decided, limit: int) -> Iterator[str]:
         [
             code(rule.decision.rule_id),
             prose(rule.bar),
-            prose(f"{estimate_text(rule.estimate)} {rule.interval}".strip()),
+            prose(f"{rule.value} {rule.interval}".strip()),
             f"{_ICONS[rule.decision.state]} {rule.decision.state.words}",
             "" if rule.passed else ", ".join(map(code, rule.decision.reasons)),
         ]
@@ -82,7 +92,7 @@ def _rules(subject: Decided, limit: int) -> Iterator[str]:
     yield table(["Rule", "Bar", "Measured", "State", "Reasons"], rows)
     yield _more(len(rules) - len(shown), "rules, none more severe")
     yield bullets(
-        [f"{code(r.decision.rule_id)}: {prose(r.advice)}" for r in shown if r.advice], limit
+        [f"{code(r.decision.rule_id)}: {advice(r.advice)}" for r in shown if r.advice], limit
     )
 
 
@@ -92,7 +102,12 @@ def _figures(figures: Figures, limit: int) -> Iterator[str]:
         rows = [[code(each.metric), *map(prose, figures.cells(each))] for each in metrics]
         yield table(["Metric", *figures.header], rows)
         yield _more(len(figures.metrics) - limit, "metrics")
-        yield bullets([f"{code(m.metric)}: {prose(r)}" for m in metrics for r in remarks(m)], limit)
+        notes = [
+            f"{code(each.metric)}: {prose(remark)}"
+            for each in metrics
+            for remark in remarks(each, include_content=figures.include_content)
+        ]
+        yield bullets(notes, limit)
     if figures.slices:
         each_limit = max(1, limit // len(figures.slices))
         slices = [each for group in figures.slices.values() for each in group[:each_limit]][:limit]
@@ -111,14 +126,17 @@ def _figures(figures: Figures, limit: int) -> Iterator[str]:
 
 def _cases(subject: Decided, content: Content, limit: int) -> Iterator[str]:
     if isinstance(subject, StoredComparison):
-        lists = {"Broken": changed_ids(subject, "broken"), "Fixed": changed_ids(subject, "fixed")}
+        lists = [
+            (change.capitalize(), at_least(subject, change), changed_ids(subject, change))
+            for change in ("broken", "fixed")
+        ]
     else:
-        lists = {"Failing cases": subject.failed_ids()}
-    for title, ids in lists.items():
+        lists = [(f"{failing_word(subject).capitalize()} cases", "", subject.failed_ids())]
+    for title, bound, ids in lists:
         if not ids:
             continue
         names = [*map(code, ids[:limit]), *ids[limit:]]
-        yield f"**{title} ({len(ids):,}):** {first_few(names, limit)}"
+        yield f"**{title} ({bound}{len(ids):,}):** {first_few(names, limit)}"
         if content.shown:
             views = [case_view(g, content) for g in replicates_of(run_of(subject), ids[:limit])]
             texts = [

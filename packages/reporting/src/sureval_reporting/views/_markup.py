@@ -8,7 +8,7 @@ from sureval_reporting._text import visible
 _MAX_CHARACTERS = 400
 # Backslashes do not stop GitHub from linking `@name`, `#1` or `www.x.y`; code spans do.
 _PLAIN_WORD = re.compile(
-    r"[^\W\d_]+(?:['-][^\W\d_]+)*|[+−-]?\$?\d[\d,.]*(?:%|[a-zµ]{1,2})?|[→·/∞]|[+−-]∞|"
+    r"[^\W\d_]+(?:['-][^\W\d_]+)*|[+−-]?\$?\d[\d,.]*(?:%|[a-zµ]{1,2})?|[→·/∞]|[+−-]∞|hit/\d+|"
 )
 _WORD = re.compile(r"([(\[]?)(.*?)([)\].,:;]*)", re.DOTALL)
 
@@ -23,6 +23,12 @@ def code(text: str) -> str:
 def prose(text: str) -> str:
     """Ordinary words and numbers as they are, and every other word as code."""
     return " ".join(map(_word, _one_line(text).split(" ")))
+
+
+def advice(text: str) -> str:
+    """Prose of ours, which has its commands and keys in backticks."""
+    parts = re.split(r"(?<= )`([^`]+)`(?=[ .,]|\Z)", text)
+    return "".join((code if at % 2 else prose)(part) for at, part in enumerate(parts))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

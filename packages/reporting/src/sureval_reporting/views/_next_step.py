@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from sureval_protocols import DecisionState, StoredComparison, StoredRun, at_path
+from sureval_protocols import DecisionState, EvaluatorStatus, StoredComparison, StoredRun, at_path
 from sureval_reporting._text import counted
 
 from ._rules import Rule
-from ._subject import Decided, changed_ids, run_of, short_id
+from ._subject import Decided, at_least, changed_ids, failing_word, run_of, short_id
 
 _OPTIONS: ContextVar[tuple[str, ...]] = ContextVar("options", default=())
 
@@ -59,10 +59,10 @@ def next_step_of(subject: Decided, rules: list[Rule]) -> NextStep:
             "See what would settle it", "plan", *((run.id, "--run") if of_run else (own,))
         )
     if isinstance(subject, StoredComparison) and (broken := changed_ids(subject, "broken")):
-        why = f"Read the {counted(len(broken), 'case')} that broke"
-        return NextStep.of(why, "inspect", own, "--failures")
+        cases = "cases" if at_least(subject) else counted(len(broken), "case")
+        return NextStep.of(f"Read the {cases} that broke", "inspect", own, "--failures")
     if (rule or not (rules or compared)) and (failed := stored.failed_ids()):
-        why = f"Read the {counted(len(failed), 'failing case')}"
+        why = f"Read the {counted(len(failed), f'{failing_word(stored)} case')}"
         return NextStep.of(why, "inspect", run.id, "--failures")
     return NextStep.of("Open the full report", "view", own)
 
@@ -75,10 +75,21 @@ def _mend_evidence(subject: Decided, rule: Rule) -> NextStep | None:
         improved = before and after and (before.estimate or 0) < (after.estimate or 0)
         if isinstance(subject, StoredComparison) and improved:
             why, run = f"{why}; the baseline has more failures to check it on", subject.baseline.run
-        return NextStep.of(why, "review", run.id, "--criterion", rule.decision.metric)
+        return NextStep.of(why, "review", run.id, "--criterion", _judge(run_of(subject), rule))
     if rule.estimate and rule.estimate.n_missing and (run.execution_errors or run.judgment_errors):
         return NextStep.of("See why cases have no verdict", "inspect", run.id, "--failures")
     return None
+
+
+def _judge(stored: StoredRun, rule: Rule) -> str:
+    """The criterion to label, which a metric made of criteria is not named after."""
+    metric = rule.decision.metric
+    used = {
+        v for each in stored.run.metrics if each.metric == metric for v in each.evaluator_versions
+    }
+    judges = [each for each in stored.evaluators if each.judge and each.id in used]
+    unchecked = [each for each in judges if each.status != EvaluatorStatus.VALIDATED]
+    return (unchecked or judges)[0].criterion if judges else metric
 
 
 def _can_diagnose(stored: StoredRun, criterion: str) -> bool:

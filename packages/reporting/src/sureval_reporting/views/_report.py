@@ -4,7 +4,15 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from sureval_protocols import CaseResult, Execution, ExecutionStatus, Run, StoredRun
+from sureval_protocols import (
+    CaseResult,
+    ErrorInfo,
+    EvaluatorVersion,
+    Execution,
+    ExecutionStatus,
+    Run,
+    StoredRun,
+)
 from sureval_reporting._cases import (
     EvaluationResult,
     EvaluatorFailure,
@@ -12,27 +20,34 @@ from sureval_reporting._cases import (
     ReportCase,
     ReportCaseFailure,
 )
+from sureval_reporting._config import LOWER_IS_BETTER
 from sureval_reporting._report import EvaluationReport
 from sureval_reporting.analyses import ReportAnalysis
 
 from ._subject import system_name
 from ._verdict import verdict_of
 
+_NOT_JUDGED = ErrorInfo(type="NotJudged", message="the run stopped first")
+
 
 def to_report(stored: StoredRun) -> EvaluationReport:
     """Replicates become groups, and cases that raised or never ran become failures.
 
-    Cases that early stopping did not need are left out.
+    An evaluator that a stopped run never reached is a failure of that evaluator. Cases that early
+    stopping did not need are left out.
     """
     run = stored.run
+    about: dict[str, Any] = {"run": run.id, "verdict": verdict_of(stored).sentence}
+    if falling := [each.criterion for each in stored.evaluators if each.lower_is_better]:
+        about[LOWER_IS_BETTER] = falling
     report: EvaluationReport = EvaluationReport(
         name=system_name(stored),
         cases=[],
         analyses=analyses_of(run),
-        experiment_metadata={"run": run.id, "verdict": verdict_of(stored).sentence},
+        experiment_metadata=about,
         dataset_name=stored.suite.id,
     )
-    sources = {e.criterion: EvaluatorSpec(name=e.type, arguments=None) for e in stored.evaluators}
+    sources = [(each, EvaluatorSpec(name=each.type, arguments=None)) for each in stored.evaluators]
     for case in stored.iter_cases(every_replicate=True):
         if case.not_needed:
             continue
@@ -74,7 +89,7 @@ def _case(
     case: CaseResult,
     execution: Execution,
     shared: dict[str, Any],
-    sources: dict[str, EvaluatorSpec],
+    sources: list[tuple[EvaluatorVersion, EvaluatorSpec]],
 ) -> ReportCase:
     seconds = (execution.latency_ms or 0.0) / 1000
     result: ReportCase = ReportCase(
@@ -88,10 +103,13 @@ def _case(
         task_duration=seconds,
         total_duration=seconds,
     )
-    for name, judgment in case.judgments.items():
-        outcome, error = judgment.outcome, judgment.error
-        about: dict[str, Any] = {"name": name, "source": sources[name]}
-        about["evaluator_version"] = judgment.evaluator_version_id
+    for version, source in sources:
+        judgment = case.judgments.get(version.criterion)
+        outcome, error = (judgment.outcome, judgment.error) if judgment else (None, _NOT_JUDGED)
+        # The mean of a ranking's scores is not its metric, so it must not go by that name.
+        name = version.criterion + (" (raw score)" if version.value_type == "ranking" else "")
+        about: dict[str, Any] = {"name": name, "source": source}
+        about["evaluator_version"] = judgment and judgment.evaluator_version_id
         if error is not None:
             result.evaluator_failures.append(
                 EvaluatorFailure(

@@ -1,5 +1,6 @@
 """Each decision beside the estimate that it read, and its cause in words."""
 
+import math
 from dataclasses import dataclass, replace
 
 from sureval_protocols import (
@@ -13,14 +14,14 @@ from sureval_protocols import (
 )
 from sureval_reporting._text import counted
 
-from ._figures import Sides, by_scope, estimate_text, metric_name, slice_name
+from ._figures import Sides, by_scope, estimate_text, metric_name, slice_name, with_missing
 from ._subject import Decided, run_of
 
 _CAUSES = {
-    "lower_bound_meets_minimum": "{what} is {value}, above the minimum of {bar}",
-    "upper_bound_meets_maximum": "{what} is {value}, within the maximum of {bar}",
-    "upper_bound_below_minimum": "{what} is {value}, below the minimum of {bar}",
-    "lower_bound_above_maximum": "{what} is {value}, above the maximum of {bar}",
+    "lower_bound_meets_minimum": "{what} is {value}, {yet}above the minimum of {bar}",
+    "upper_bound_meets_maximum": "{what} is {value}, {yet}within the maximum of {bar}",
+    "upper_bound_below_minimum": "{what} is {value}, {yet}below the minimum of {bar}",
+    "lower_bound_above_maximum": "{what} is {value}, {yet}above the maximum of {bar}",
     "interval_overlaps_threshold": (
         "{what} is {value}, but its interval {interval} still spans the bar of {bar}"
     ),
@@ -32,13 +33,13 @@ _CAUSES = {
     "difference_above_zero": "{what} {moved}, a real improvement",
     "difference_below_zero": "{what} {moved}, which is no improvement",
     "interval_overlaps_zero": "{what} changed by {value}, but the interval {interval} spans zero",
-    "lower_bound_above_margin": "{what} {moved}, no worse than the rule allows",
-    "upper_bound_below_margin": "{what} {moved}, a bigger loss than the rule allows",
+    "lower_bound_above_margin": "{what} {moved}, {yet}no worse than the rule allows",
+    "upper_bound_below_margin": "{what} {moved}, {yet}a bigger loss than the rule allows",
     "interval_overlaps_margin": (
         "{what} changed by {value}, and the interval {interval} still spans the margin of {bar}"
     ),
-    "interval_within_margins": "{what} {moved}, within the margins of {bar}",
-    "interval_outside_margins": "{what} {moved}, outside the margins of {bar}",
+    "interval_within_margins": "{what} {moved}, {yet}within the margins of {bar}",
+    "interval_outside_margins": "{what} {moved}, {yet}outside the margins of {bar}",
     "interval_overlaps_margins": (
         "{what} changed by {value}, and the interval {interval} reaches past a margin"
     ),
@@ -94,8 +95,21 @@ class Rule:
         return self.decision.rule_description or self.metric
 
     @property
+    def value(self) -> str:
+        """What the rule read: an estimate, or a count of failures."""
+        if self.decision.max_failures is None or self.estimate is None:
+            return estimate_text(self.estimate)
+        return with_missing(counted(self.failures, "failure"), self.estimate.n_missing)
+
+    @property
+    def failures(self) -> int:
+        return self.estimate.observed_failures if isinstance(self.estimate, MetricResult) else 0
+
+    @property
     def interval(self) -> str:
         """The interval that decided, which a family's correction can make wider."""
+        if self.decision.max_failures is not None:
+            return ""
         return self.decision.decided_display or (
             self.estimate.display.interval if self.estimate and self.estimate.interval else ""
         )
@@ -106,25 +120,39 @@ class Rule:
         known = [_CAUSES[reason] for reason in decision.reasons if reason in _CAUSES]
         if not known:
             return f"{self.bar} is {decision.state.words}"
-        failures = estimate.observed_failures if isinstance(estimate, MetricResult) else 0
-        moved = f"changed by {estimate_text(estimate)}"
-        what = self.metric
-        if all(self.sides) and estimate:
-            if estimate.quantile is None:
-                moved = "went from {} to {}".format(*map(estimate_text, self.sides))
-            else:
-                # A quantile of differences is not the difference of the two quantiles.
-                what += ", taken case by case,"
+        what, moved = self.metric, f"changed by {self.value}"
+        if self._is_change_between_sides:
+            moved = "went from {} to {}".format(*map(estimate_text, self.sides))
+        elif all(self.sides) and estimate and estimate.estimate is not None:
+            what += ", taken case by case,"
         return known[0].format(
             moved=moved,
             what=what,
-            value=estimate_text(estimate),
+            value=self.value,
+            yet=f"but its interval {self.interval} is " if self._is_shifted else "",
             interval=self.interval,
             bar=decision.threshold_display,
             limit=decision.max_failures,
-            failures=counted(failures, "failure"),
+            failures=counted(self.failures, "failure"),
             missing=counted(estimate.n_missing if estimate else 0, "case"),
         )
+
+    @property
+    def _is_change_between_sides(self) -> bool:
+        """Not so for a quantile of differences, nor when the two runs scored different cases."""
+        change, before, after = (e.estimate if e else None for e in (self.estimate, *self.sides))
+        if change is None or before is None or after is None:
+            return False
+        return math.isclose(after - before, change, abs_tol=1e-9)
+
+    @property
+    def _is_shifted(self) -> bool:
+        """Allowing for a judge's error can move the interval right away from the estimate."""
+        point = self.estimate.estimate if self.estimate else None
+        if point is None or not self.decision.decided_display:
+            return False
+        lower, upper = self.decision.decided_lower, self.decision.decided_upper
+        return (lower is not None and point < lower) or (upper is not None and point > upper)
 
 
 def rules_of(subject: Decided) -> list[Rule]:

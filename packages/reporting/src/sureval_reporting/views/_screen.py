@@ -25,7 +25,14 @@ _MAX_WIDTH = 120
 STYLES = {
     "bold green": ("ALLOW", "PASS", "passed", "fixed"),
     "bold red": ("BLOCK", "FAIL", "failed", "error", "broken", "worse"),
-    "bold yellow": ("WARN", "INSUFFICIENT_EVIDENCE", "MANUAL_REVIEW", "not run", "stands out"),
+    "bold yellow": (
+        "WARN",
+        "INSUFFICIENT_EVIDENCE",
+        "MANUAL_REVIEW",
+        "not run",
+        "not judged",
+        "stands out",
+    ),
 }
 
 

@@ -1,13 +1,16 @@
 """The three things that a view can show, and what they have in common."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal
 
 from sureval_protocols import (
     CaseResult,
+    Completeness,
     DiagnosisReport,
     GateResult,
+    PairedCase,
     StoredComparison,
     StoredDiagnosis,
     StoredRun,
@@ -15,6 +18,9 @@ from sureval_protocols import (
 
 Subject = StoredRun | StoredComparison | StoredDiagnosis
 Decided = StoredRun | StoredComparison
+Change = Literal["broken", "fixed"]
+
+_MOST_KEPT = 10_000
 
 
 def run_of(subject: Subject) -> StoredRun:
@@ -51,19 +57,40 @@ def system_name(stored: StoredRun) -> str:
     return " ".join(filter(None, (stored.system.name, stored.system.version)))
 
 
-def changed_ids(subject: StoredComparison, change: Literal["broken", "fixed"]) -> list[str]:
-    """Cases that got worse, or better. One case can be both, on different criteria.
+def changed_ids(subject: StoredComparison, change: Change) -> list[str]:
+    """Cases that got worse, or better. One case can be both, on different criteria."""
+    return list(dict.fromkeys(pair.scenario_id for pair in _changed(subject, change)))
+
+
+def _changed(subject: StoredComparison, change: Change) -> list[PairedCase]:
+    """Latency and cost never count.
 
     A score moves a little on nearly every case, so beside pass/fail criteria it counts only if a
-    rule on it did not pass. Latency and cost never count.
+    rule on it did not pass.
     """
     comparison = subject.comparison
     judged = {d.metric for d in comparison.differences if d.source == "judgment"}
     scores = {e.criterion for e in subject.candidate.evaluators if e.value_type != "binary"}
     unmet = {d.metric for gate in gates_of(subject) for d in gate.decisions if d.state != "PASS"}
     counting = judged - (scores - unmet) or judged
-    pairs = (pair for pair in comparison.cases if pair.change == change and pair.metric in counting)
-    return list(dict.fromkeys(pair.scenario_id for pair in pairs))
+    return [pair for pair in comparison.cases if pair.change == change and pair.metric in counting]
+
+
+def at_least(subject: Subject, change: Change = "broken") -> str:
+    """Words before a count of changed cases, of which a very large comparison keeps only some."""
+    if not (isinstance(subject, StoredComparison) and subject.comparison.cases_omitted):
+        return ""
+    kept = Counter(pair.metric for pair in _changed(subject, change))
+    return "at least " if _MOST_KEPT in kept.values() else ""
+
+
+def failing_word(stored: StoredRun) -> str:
+    """What to call the `failed_ids`, which include the cases that a stopped run never reached."""
+    return "failing or unrun" if stored.run.completeness == Completeness.PARTIAL else "failing"
+
+
+def criteria_of(stored: StoredRun) -> frozenset[str]:
+    return frozenset(each.criterion for each in stored.evaluators)
 
 
 def problem_ids(subject: Subject) -> list[str]:
@@ -81,3 +108,16 @@ def replicates_of(
     """Each case with all its replicates."""
     cases = stored.iter_cases(ids, every_replicate=True)
     return (list(group) for _, group in groupby(cases, key=lambda case: case.scenario.id))
+
+
+def baseline_of(subject: Subject, groups: list[list[CaseResult]]) -> dict[str, list[CaseResult]]:
+    """The same cases in a comparison's baseline. An edited case is not the same case."""
+    if not isinstance(subject, StoredComparison):
+        return {}
+    asked = {group[0].scenario.id: group[0].scenario for group in groups}
+    earlier = ((group[0].scenario, group) for group in replicates_of(subject.baseline, list(asked)))
+    return {
+        old.id: group
+        for old, group in earlier
+        if (old.input, old.expected) == (asked[old.id].input, asked[old.id].expected)
+    }

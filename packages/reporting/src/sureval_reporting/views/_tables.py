@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 from sureval_protocols import Difference, Estimate, StoredComparison
 
-from ._figures import Sides, count_text, estimate_text, slice_name, worst_first
+from ._figures import Sides, count_text, estimate_text, names_a_case, slice_name, worst_first
 from ._subject import Decided
 
 
 class Figures:
     """A run's estimates or a comparison's differences, with the same columns for every row."""
 
-    def __init__(self, subject: Decided) -> None:
+    def __init__(self, subject: Decided, *, include_content: bool = False) -> None:
+        self.include_content = include_content
         estimates: Sequence[Estimate]
         if isinstance(subject, StoredComparison):
             self.sides: Sides | None = Sides(subject)
@@ -22,7 +23,7 @@ class Figures:
             self.header = ["Estimate", "Interval", "N"]
             estimates = (*subject.run.metrics, *subject.run.slice_metrics)
         self.metrics = [each for each in estimates if not slice_name(each.scope)]
-        self.slices = worst_first(estimates)
+        self.slices = worst_first([e for e in estimates if include_content or not names_a_case(e)])
 
     def cells(self, estimate: Estimate, *, brief: bool = False) -> list[str]:
         """`brief` gives N as the observed cases alone; the estimate still names the missing."""

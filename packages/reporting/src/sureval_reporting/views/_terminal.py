@@ -11,7 +11,7 @@ from ._facts import facts_of, status_of, suite_text
 from ._figures import first_few, remarks, slice_mark, slice_name, with_missing
 from ._rules import Rule, most_severe, rules_of
 from ._screen import Row, Screen, Span, marked, screen_on, style_of
-from ._subject import Decided, Subject, changed_ids, run_of, short_id, system_name
+from ._subject import Decided, Subject, at_least, changed_ids, run_of, short_id, system_name
 from ._tables import Figures
 from ._verdict import Verdict, verdict_of
 
@@ -70,7 +70,7 @@ def _write_report(screen: Screen, subject: Decided, all_slices: bool) -> None:
         screen.text(f"{system_name(stored)} on {suite_text(stored)}", hang=2)
     write_gate_line(screen, verdict)
     _write_rules(screen, rules_of(subject))
-    _write_figures(screen, Figures(subject), all_slices)
+    _write_figures(screen, Figures(subject, include_content=all_slices), all_slices)
     if isinstance(subject, StoredComparison):
         _write_changes(screen, subject)
     elif stored.run.predictive:
@@ -89,7 +89,7 @@ def _write_first_cause(screen: Screen, stored: StoredRun) -> None:
     never = {m.metric for m in run.metrics if m.estimate == 0} & matching
     if not (never or run.execution_errors or run.judgment_errors):
         return
-    for case in stored.iter_cases(stored.failed_ids()[:_SEARCHED]):
+    for case in stored.iter_cases(stored.failed_ids()[:_SEARCHED], every_replicate=True):
         view = case_view([case], Content(limit=300))
         telling = [c for c in view.problems if c.reason and (c.state == "error" or c.name in never)]
         if cause := view.error or (telling and f"{telling[0].name}: {telling[0].reason}"):
@@ -120,7 +120,8 @@ def _write_figures(screen: Screen, figures: Figures, all_slices: bool) -> None:
         screen.heading("Metrics")
         brief = figures.sides is not None
         rows = [
-            Row([m.metric, *figures.cells(m, brief=brief)], remarks(m)) for m in figures.metrics
+            Row([m.metric, *figures.cells(m, brief=brief)], remarks(m, include_content=True))
+            for m in figures.metrics
         ]
         screen.table(["Metric", *figures.header], rows)
     notable = [metric for metric, slices in figures.slices.items() if any(map(slice_mark, slices))]
@@ -152,7 +153,9 @@ def _write_changes(screen: Screen, subject: StoredComparison) -> None:
     for change in ("broken", "fixed"):
         ids = changed_ids(subject, change)
         names = f": {first_few(ids, _IDS)}" if ids else ""
-        screen.text(f"{change.capitalize()} ({len(ids):,}){names}", hang=2)
+        screen.text(
+            f"{change.capitalize()} ({at_least(subject, change)}{len(ids):,}){names}", hang=2
+        )
 
 
 def _write_predictive(screen: Screen, tables: PredictiveTables) -> None:

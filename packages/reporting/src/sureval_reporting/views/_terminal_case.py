@@ -34,6 +34,8 @@ def write_case(
         screen.field("" if number else "reasons", text, _CHECK_STYLES.get(check.state, ""))
     screen.field("cause", cause)
     screen.field("repeats", case.replicates)
+    if before and before.replicates:
+        screen.field("" if case.replicates else "repeats", f"baseline: {before.replicates}", "dim")
     if full:
         _write_details(screen, case)
 

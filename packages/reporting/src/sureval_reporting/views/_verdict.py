@@ -84,7 +84,7 @@ def verdict_of(subject: Decided, *, error_text: bool = True) -> Verdict:
         exit_code=min(exit_codes, key=_EXIT_PRIORITY.index),
         reasons=reasons,
         opening="Incomplete" if partial and not gates else _OPENINGS[action],
-        cause=_cause(subject, rules, stops),
+        cause=_cause(subject, rules, stops, action),
         worse_slices=_worse_slices(subject) if isinstance(subject, StoredComparison) else (),
         notes=tuple(dict.fromkeys(notes)),
         next_step=next_step,
@@ -125,7 +125,11 @@ def _errors(runs: dict[str, StoredRun]) -> list[str]:
     ]
 
 
-def _cause(subject: Decided, rules: list[Rule], stops: list[str]) -> str:
+def _cause(
+    subject: Decided, rules: list[Rule], stops: list[str], action: ReleaseAction | None
+) -> str:
+    if stops and action in (ReleaseAction.ALLOW, ReleaseAction.WARN):
+        return f"{_cause(subject, rules, [], action)}; note that {', and '.join(stops)}"
     unmet = [rule for rule in rules if not rule.passed]
     if unmet and not stops and unmet[0].decision.release_action == ReleaseAction.ALLOW:
         return f"the policy does not block, although {unmet[0].cause}{_others(len(unmet) - 1)}"
@@ -141,13 +145,15 @@ def _cause(subject: Decided, rules: list[Rule], stops: list[str]) -> str:
     if rules:
         return rules[0].cause
     if isinstance(subject, StoredComparison):
-        return _directions(subject) or "the runs share no metric"
+        return _directions(subject) or "the runs share no criterion"
     figures = [f"{metric.metric} is {with_interval(metric)}" for metric in subject.run.metrics]
     return first_few(figures[:1], 1) or "the run has no metrics"
 
 
 def _directions(subject: StoredComparison) -> str:
-    overall = [d for d in subject.comparison.differences if not slice_name(d.scope)]
+    # A quantile of differences is never called better or worse, however many cases there are.
+    differences = subject.comparison.differences
+    overall = [d for d in differences if not slice_name(d.scope) and d.quantile is None]
     groups = {
         "worse on": [d for d in overall if d.worse],
         "better on": [d for d in overall if d.better],

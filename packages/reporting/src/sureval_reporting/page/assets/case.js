@@ -27,6 +27,7 @@ function caseDetail(entry) {
   const sides = before ? [[before, "Baseline"], [now, "Candidate"]] : [[now]];
   const titled = (role, title) => (role ? `${role} ${title.toLowerCase()}` : title);
   const facts = [now.id, entry.slices, now.replicates && `replicates: ${now.replicates}`];
+  if (before?.replicates) facts.push(`baseline replicates: ${before.replicates}`);
   if (now.cost_usd != null) facts.push(`$${+now.cost_usd.toPrecision(3)}`);
   return el(
     "div.detail",

@@ -13,7 +13,7 @@ const number = (value) => value.toLocaleString("en-US");
 const TONES = new Map([
   ...["passed", "pass", "fixed", "relevant"].map((word) => [word, "good"]),
   ...["failed", "fail", "broken"].map((word) => [word, "bad"]),
-  ...["error", "not run", "Step not needed"].map((word) => [word, "warn"]),
+  ...["error", "not run", "not judged", "Step not needed"].map((word) => [word, "warn"]),
 ]);
 const badge = (word, tone = TONES.get(word) ?? "quiet") => el(`span.badge.${tone}`, word);
 

@@ -8,7 +8,9 @@ const sorts = makeSorts();
 
 function filtersOf({ now, marks = [] }) {
   const failing = ["failed", "error", "not run"].includes(now.status);
-  return ["all", ...marks, ...(failing ? ["failing"] : []), now.status];
+  // A case can fail one check and have an error in another.
+  const alsoError = now.status === "failed" && now.checks.some(([, state]) => state === "error");
+  return ["all", ...marks, ...(failing ? ["failing"] : []), now.status, ...(alsoError ? ["error"] : [])];
 }
 
 function searchText(entry) {
@@ -86,7 +88,7 @@ function startExplorer() {
   const filters = new Set(["all", ...entries.flatMap((entry) => entry.marks ?? []), ...entries.flatMap(filtersOf)]);
   if (!filters.has("error") && !filters.has("not run")) filters.delete("failing");
   for (const name of filters) {
-    const label = name === "failing" ? "Failed or error" : name[0].toUpperCase() + name.slice(1);
+    const label = name === "failing" ? `Failed${filters.has("not run") ? ", error or not run" : " or error"}` : name[0].toUpperCase() + name.slice(1);
     const button = el("button", label, el("span"));
     button.value = name;
     button.addEventListener("click", () => {
