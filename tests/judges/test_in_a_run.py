@@ -215,3 +215,15 @@ def test_a_judge_that_is_down_from_the_start_stops_the_run():
     with pytest.raises(RunStopped, match="cannot be reached") as stop:
         run(judge, n=500)
     assert stop.value.results[-1].run.spend.judge_calls < 200
+
+
+def test_a_judge_that_takes_requests_and_never_replies_stops_the_run():
+    with StubJudge(True, Answer(delay_s=30)) as server:
+        with pytest.raises(RunStopped, match="timeout_s"):
+            run(rubric_judge(server, timeout_s=0.05), n=100)
+        assert len(server.requests) < 60
+
+
+def test_a_few_cases_that_the_judge_never_answers_are_only_missing():
+    with StubJudge(Answer(delay_s=30)) as server:
+        assert len(errors(run(rubric_judge(server, timeout_s=0.05), n=3))) == 3

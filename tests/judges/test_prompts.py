@@ -119,3 +119,24 @@ async def test_absent_evidence_is_missing_and_costs_nothing(kind, artifacts, pro
 def test_the_evaluator_contract(kind):
     with StubJudge(True) as server:
         check_evaluator(kind(criterion="c", rubric_text="Fits?", **server.keys), [case_saying("x")])
+
+
+@pytest.mark.parametrize("kind", [Groundedness, CitationSupport, ConversationJudge])
+@pytest.mark.parametrize("nothing", [None, "", " \n", {}, {"answer": None, "sources": []}])
+async def test_no_answer_is_no_pass_for_a_judge_that_looks_for_faults(kind, nothing):
+    for turns in ([], [{"index": 1, "asked": "Hello?", "answer": nothing}]):
+        artifacts = {
+            "context/v1": CONTEXT,
+            "citations/v1": {"ids": []},
+            "conversation/v1": {"turns": turns, "declared_turns": 1, "truncated": not turns},
+        }
+        provider = Listener()
+        judge = kind(criterion="c", provider=provider, model="m")
+        found = await judge_one(judge, sample_case(output=nothing, artifacts=artifacts))
+        assert (found.type, hasattr(provider, "prompt")) == ("MissingText", False)
+
+
+@pytest.mark.parametrize("output", [0, False, {"answer": "No."}])
+async def test_a_short_answer_is_an_answer(output):
+    case = sample_case(output=output, artifacts={"context/v1": CONTEXT})
+    assert await sections(Groundedness, case)

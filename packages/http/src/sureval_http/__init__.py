@@ -2,11 +2,12 @@
 
 from ._address import check_url, is_loopback, origin, shown
 from ._endpoint import Endpoint, endpoint
-from ._reply import HttpError, Reply, Unreachable
+from ._reply import HttpError, NoReply, Reply, Unreachable
 
 __all__ = [
     "Endpoint",
     "HttpError",
+    "NoReply",
     "Reply",
     "Unreachable",
     "check_url",

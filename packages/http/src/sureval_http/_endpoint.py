@@ -7,7 +7,7 @@ from urllib.parse import urljoin
 from sureval_protocols import RetryPolicy, RunContext
 
 from ._address import check_url, origin, shown
-from ._reply import HttpError, Reply, is_retryable
+from ._reply import HttpError, NoReply, Reply, is_retryable
 from ._throttle import Throttle
 
 _MAX_REDIRECTS = 5
@@ -48,7 +48,7 @@ class Endpoint:
             async with asyncio.timeout(timeout_s):
                 reply = await self._follow(method, url, body, headers)
         except TimeoutError:
-            raise HttpError(f"No reply from {shown(url)} within {timeout_s:g} s.") from None
+            raise NoReply(f"No reply from {shown(url)} within {timeout_s:g} s.") from None
         else:
             if 200 <= reply.status < 300:
                 self._throttle.speed_up()

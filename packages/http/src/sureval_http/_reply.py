@@ -30,6 +30,10 @@ class HttpError(TransientError):
         self.reply = reply
 
 
+class NoReply(HttpError):
+    """The time ran out."""
+
+
 class Unreachable(HttpError):
     """No connection could be made, whatever the request."""
 

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from sureval_http import Unreachable
+from sureval_http import NoReply, Unreachable
 from sureval_protocols import (
     ConfigError,
     JudgeError,
@@ -24,6 +24,8 @@ from sureval_protocols import (
 T = TypeVar("T")
 
 _DETAIL_CHARS = 100_000
+_SILENT_BEYOND_CONCURRENCY = 4
+"""One lost round of calls, or a few cases that always take too long, must not stop a run."""
 
 
 @dataclass
@@ -33,6 +35,8 @@ class _Lane:
     places: asyncio.Semaphore
     stopped: RunStopped | None = None
     has_answered: bool = False
+    silent: set[object] = field(default_factory=set)
+    """The calls that have timed out since the last answer."""
 
 
 class Session:
@@ -92,6 +96,7 @@ class Session:
         except Exception as error:
             raise JudgeError(str(error), type=type(error).__name__) from None
         lane.has_answered = True
+        lane.silent.clear()
         return answer
 
     async def _attempt(self, attempt: Callable[[], Awaitable[T]]) -> T:
@@ -105,8 +110,17 @@ class Session:
                     return await attempt()
                 async with asyncio.timeout(self._timeout_s):
                     return await attempt()
-            except TimeoutError:
-                raise TransientError(f"No reply within {self._settings.timeout_s:g} s.") from None
+            except (TimeoutError, NoReply) as error:
+                limit = f"{self._settings.timeout_s:g} s"
+                lane.silent.add(attempt)
+                if len(lane.silent) < self._context.judge_concurrency + _SILENT_BEYOND_CONCURRENCY:
+                    is_described = isinstance(error, NoReply)
+                    raise error if is_described else NoReply(f"No reply within {limit}.") from None
+                lane.stopped = RunStopped(
+                    f"The judge gave no reply within {limit} on {len(lane.silent)} cases in a row. "
+                    "Check its server, raise `timeout_s`, or lower `concurrency.judge`."
+                )
+                raise lane.stopped from None
             except RunStopped as stop:
                 lane.stopped = stop
                 raise

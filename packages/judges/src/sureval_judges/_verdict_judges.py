@@ -1,7 +1,7 @@
 """The judges that pass or fail a case against a rubric."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sureval_protocols import Case, Outcome, RunContext, Unscored, single_artifact
 
@@ -12,6 +12,8 @@ from ._rubric import RubricEvaluator
 
 _VERDICT = ReplyShape("pass", (True, False))
 _GROUNDING = ("Rubric", "Question", "Context passages", "Answer")
+# These judges look for faults in an answer, and would find none where there is no answer.
+_NO_ANSWER = Unscored(type="MissingText", message="The answer is empty, so it cannot be judged.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +73,8 @@ class Groundedness(_VerdictJudge):
     built_in_rubric: ClassVar[str] = (
         "Pass if the passages state or directly imply every factual claim in the answer. Fail if "
         "any claim contradicts them or goes beyond them, even if it is true. An answer that "
-        "makes no factual claim, such as one that says it does not know, passes."
+        "makes no factual claim, such as one that says it does not know, passes. An empty "
+        "answer fails."
     )
 
     def default_criterion(self) -> str:
@@ -132,6 +135,8 @@ class ConversationJudge(_VerdictJudge):
         conversation = single_artifact(case, "conversation")
         if isinstance(conversation, Unscored):
             return conversation
+        if _is_blank([turn.get("answer") for turn in conversation["turns"]]):
+            return _NO_ANSWER
         return [transcript(conversation), json_line(case.expected)]
 
 
@@ -145,4 +150,12 @@ def _grounding(case: Case) -> list[str] | Unscored:
                 type="MissingPassageText",
                 message=f"The context item {passage_id(item)!r} has no `text` for the judge.",
             )
+    if _is_blank(case.output):
+        return _NO_ANSWER
     return [json_line(case.scenario.input), passages(context["items"]), json_line(case.output)]
+
+
+def _is_blank(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_blank, value.values() if isinstance(value, dict) else value))
+    return value is None or (isinstance(value, str) and not value.strip())
