@@ -241,3 +241,45 @@ def test_scores_judge_needs_no_project_and_stores_nothing(folder):
     for bar in ("80", "nan", "0"):
         assert scores_judge("--counts", "tp=1,fn=1,fp=0,tn=2", "--bar", bar).code == 2
     assert scores_judge().code == 2
+
+
+def test_a_few_labels_on_a_new_model_do_not_borrow_the_old_ones_record(project):
+    project.label(40)
+    project("evaluators validate right --by ana")
+    project.server.play(chat('{"pass": true}') | {"model": "lenient"})
+    cli.write(project.folder, {"app.py": "async def answer(text):\n    return 'bad ' + text\n"})
+    assert "not validated with" in project("run", code=3).words
+    project.label(1, "--seed", "1")
+    shown = project("evaluators validate right --by ana").words
+    assert "answered by stub-2026" in shown
+    assert "not validated with" in project("gate latest", code=3).words
+
+
+def test_a_new_model_that_clears_the_bars_on_its_own_labels_decides(project):
+    project.label(40)
+    project("evaluators validate right --by ana")
+    project.server.play(lambda r: chat(json.dumps({"pass": stub_verdict(r)})) | {"model": "next"})
+    cli.write(project.folder, {"app.py": "async def answer(text):\n    return text + '.'\n"})
+    project("run", code=3)
+    project.label(40, "--seed", "1")
+    assert "answered by next, stub-2026" in project("evaluators validate right --by ana").words
+    project("gate latest")
+
+
+def test_labels_that_contradict_a_judge_stop_it_without_another_validation(project):
+    project.label(40)
+    project("evaluators validate right --by ana")
+    app = "async def answer(text):\n    return 'slick{} ' + text\n"
+    cli.write(project.folder, {"app.py": app.format(1)})
+    project("run")
+    assert "no longer decides" in project.label(30).words
+    cli.write(project.folder, {"app.py": app.format(2)})
+    project("run", code=3)
+
+
+def test_a_probe_leaves_the_next_run_its_verdicts(project):
+    before = project.latest().metrics[0].estimate
+    project.server.play(True)
+    project("evaluators probe latest --criterion right --probe repeat")
+    project("run", code=3)
+    assert project.latest().metrics[0].estimate == before

@@ -194,3 +194,36 @@ def test_no_cell_is_a_formula_and_every_id_comes_back(ids, value):
         assert len(row["output"].encode("utf-16-le")) // 2 < 32_767
     write_csv(path, [row | {"passed": "y"} for row in written])
     assert import_labels(path, by="ana", store=result.store).measurement == len(ids)
+
+
+def test_export_overwrites_nothing_but_a_label_file_whose_work_is_recorded(result, rows):
+    import_labels(write_csv(Path("ana.csv"), rows), by="ana")
+    blank = [row | {"passed": ""} for row in rows]
+    for content in (
+        [{"id": "a", "input": "The dataset itself"}],
+        [row | {"labelled_by": "ben"} for row in rows],
+        [row | {"note": "Ask Ben."} for row in blank],
+        [row | {"Ben's verdict": "fail"} for row in blank],
+    ):
+        path = write_csv(Path("mine.csv"), content)
+        with pytest.raises(ConfigError, match="left as it is"):
+            export_labels(select_outputs(result, "right", sample=7), path)
+
+
+def test_the_file_shows_what_the_judge_read(folder):
+    async def answer(text):
+        sureval.current_case().context({"items": [{"doc_id": "faq", "text": "A passage."}]})
+        return text
+
+    @evaluator(criterion="right", judge=True, reads=["output", "artifacts.context"])
+    async def grounded(case):
+        return True
+
+    system = sureval.system(answer, records=("context/v1",))
+    run = sureval.evaluate(
+        system=system, dataset=[{"id": "a", "input": "x"}], evaluators=[grounded]
+    )
+    for _ in range(2):
+        [row] = read_csv(export_labels(select_outputs(run, "right", sample=1), "rag.csv"))
+    assert "A passage." in row["artifacts.context"]
+    assert import_labels(write_csv("rag.csv", [row | {"passed": "y"}]), by="ana").measurement == 1

@@ -221,3 +221,12 @@ def test_the_figures_follow_from_the_counts(cells):
     assert found.interval.lower < found.rate == (tp + tn) / sum(cells) < found.interval.upper
     assert found.bias.estimate == pytest.approx((fp - fn) / sum(cells))
     assert found.bias.interval.lower < found.bias.estimate < found.bias.interval.upper
+
+
+def test_a_lower_confidence_level_at_validation_does_not_lower_the_bars():
+    result = judged(good=4, bad=4)
+    label_all(result)
+    assert validate(result, policy=floor(0.1, confidence_level=0.5))
+    rules = [ObservedCountRule(id="few", metric="right", max_failures=20)]
+    assert decision(result, ReleasePolicy(rules=rules, confidence_level=0.5)).state == "PASS"
+    assert decision(result, ReleasePolicy(rules=rules)).reasons == ("evaluator_below_policy_bar",)

@@ -51,6 +51,8 @@ def import_(workspace: Workspace, file: Path, by: str | None) -> None:
         f"Recorded {total:,} label{'s' * (total != 1)}: {counts.measurement:,} measurement, "
         f"{counts.review:,} review.{known} Skipped {counts.skipped:,} without a verdict."
     )
+    for name in sorted(counts.contradicted):
+        tell(f"These labels contradict the judge of {name}, so it no longer decides.")
     if counts.measurement:
         why = "Validate the judge, then decide again with `sureval gate` or `sureval compare`"
         criterion = min(counts.criteria)

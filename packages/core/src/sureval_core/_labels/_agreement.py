@@ -160,6 +160,7 @@ def _between_people(patterns: Patterns, level: float) -> RaterAgreement | None:
 def judge_trust(measured: AgreementResult) -> JudgeTrust:
     agreement, bias = measured.interval, measured.bias.interval
     return JudgeTrust(
+        level=measured.confidence_level,
         agreement_lower=agreement.lower if agreement else None,
         bias_lower=bias.lower if bias else None,
         bias_upper=bias.upper if bias else None,

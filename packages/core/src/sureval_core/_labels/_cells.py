@@ -60,6 +60,10 @@ def verdict_of(cell: str, column: str) -> bool | None:
     return _VERDICTS.get(word)
 
 
+def note_of(cell: str) -> str:
+    return cell.strip().replace("\r\n", "\n")
+
+
 def whole_number(cell: str, column: str) -> int:
     """As a spreadsheet may format it: with grouped thousands, or zeros after the point."""
     if number := _WHOLE_NUMBER.fullmatch(cell.strip()):

@@ -10,7 +10,8 @@ from .._files import is_table
 from .._results._run import EvaluationResult
 from .._store._database import Store, open_store
 from ._book import Sample
-from ._cells import name_readings, verdict_of, whole_number
+from ._cells import name_readings, note_of, verdict_of, whole_number
+from ._contradiction import stop_if_contradicted
 from ._label_file import COLUMNS
 from ._outputs import Outputs, Slot
 from ._recording import record, run_named
@@ -31,6 +32,8 @@ class ImportedLabels:
     already_recorded: int = 0
     """Those among `measurement` and `review` that the store had."""
     criteria: set[str] = field(default_factory=set, compare=False)
+    contradicted: set[str] = field(default_factory=set, compare=False)
+    """The criteria whose validated judge these labels have stopped."""
 
 
 def import_labels(
@@ -48,6 +51,9 @@ def import_labels(
                 problems.append((number, str(error)))
         if problems:
             raise refusal(path, problems, "no label was recorded. Fix these rows and import again.")
+        rows.counts.contradicted = {
+            each.criterion for each in rows.outputs.values() if stop_if_contradicted(each)
+        }
     if rows.counts == ImportedLabels():
         raise ConfigError(f"{path}: the file has no rows. Make one with `sureval labels export`.")
     return rows.counts
@@ -58,7 +64,7 @@ class _Rows:
         self.counts = ImportedLabels()
         self._store, self._by, self._is_escaped = store, by, is_escaped
         self._runs: dict[str, EvaluationResult] = {}
-        self._outputs: dict[tuple[str, str], Outputs] = {}
+        self.outputs: dict[tuple[str, str], Outputs] = {}
         self._samples: dict[tuple[str, str, int, int], Sample | None] = {}
         self._measured: dict[tuple[str, str], int] = {}
 
@@ -82,7 +88,7 @@ class _Rows:
                     f"row {first} already has a verdict on this case. "
                     "Put a second opinion in a file of its own."
                 )
-        note = row["note"].strip().replace("\r\n", "\n")
+        note = note_of(row["note"])
         _, is_new = record(
             outputs, at, passed=passed, by=by, note=note, purpose=purpose, sample=sample
         )
@@ -96,14 +102,14 @@ class _Rows:
 
     def _outputs_of(self, row: dict[str, str]) -> Outputs:
         run, cell = row["run_id"].strip(), row["criterion"]
-        if (run, cell) not in self._outputs:
+        if (run, cell) not in self.outputs:
             if run not in self._runs:
                 self._runs[run] = run_named(self._store, run)
             result = self._runs[run]
             criterion = self._name(cell, result.columns.observations.criteria)
-            self._outputs[run, cell] = Outputs(result, criterion)
+            self.outputs[run, cell] = Outputs(result, criterion)
             self.counts.criteria.add(criterion)
-        return self._outputs[run, cell]
+        return self.outputs[run, cell]
 
     def _slot(self, outputs: Outputs, row: dict[str, str]) -> Slot:
         replicate = whole_number(row["sample_index"].strip() or "0", "sample_index")

@@ -4,15 +4,17 @@ import codecs
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from sureval_protocols import ConfigError, dump_json
 
-from ._book import stored_labels
-from ._cells import json_cell, name_cell, verdict_of
-from ._table_rows import FilePath, numbered_rows
+from .._files import read_rows
+from ._book import person, stored_labels
+from ._cells import json_cell, name_cell, note_of, verdict_of
+from ._table_rows import FilePath, plain_cells
 from ._worksheet import LabelTask, Worksheet
 
 COLUMNS = (
@@ -20,6 +22,7 @@ COLUMNS = (
     *("run_id", "criterion", "purpose", "sample_seed", "sample_requested_size", "sample_index"),
     *("execution_id", "judge_passed"),
 )
+_ARTIFACT = "artifacts."
 _JSON_LINES = (".jsonl", ".ndjson")
 
 
@@ -34,7 +37,9 @@ def export_labels(sheet: Worksheet, path: FilePath | None = None) -> Path:
     _check_nothing_is_lost(sheet, target)
     # A file that cannot be written must not use up the run's first draw.
     with outputs.result.store.transaction():
-        data = _content((_row(sheet, task) for task in sheet.begin()), suffix)
+        # A person cannot label groundedness without the passages that the judge read.
+        read = [name for name in outputs.column.version.reads if name.startswith(_ARTIFACT)]
+        data = _content((_row(sheet, task) for task in sheet.begin()), read, suffix)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(data)
@@ -43,11 +48,12 @@ def export_labels(sheet: Worksheet, path: FilePath | None = None) -> Path:
     return target
 
 
-def _content(rows: Iterable[dict[str, Any]], suffix: str) -> bytes:
+def _content(rows: Iterable[dict[str, Any]], artifacts: list[str], suffix: str) -> bytes:
     if suffix in _JSON_LINES:
         return b"".join(dump_json(row) + b"\n" for row in rows)
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, delimiter="\t" if suffix == ".tsv" else ",")
+    delimiter = "\t" if suffix == ".tsv" else ","
+    writer = csv.DictWriter(text, [*COLUMNS, *artifacts], delimiter=delimiter)
     writer.writeheader()
     writer.writerows(map(_as_cells, rows))
     data = text.getvalue().encode()
@@ -70,29 +76,45 @@ def _row(sheet: Worksheet, task: LabelTask) -> dict[str, Any]:
         "sample_index": task.at[1],
         "execution_id": task.execution_id,
         "judge_passed": task.judge_passed,
+        **{_ARTIFACT + name: payloads for name, payloads in task.artifacts.items()},
     }
 
 
 def _as_cells(row: dict[str, Any]) -> dict[str, Any]:
     names = {column: name_cell(row[column]) for column in ("scenario_id", "criterion")}
-    return row | names | {key: json_cell(row[key]) for key in ("input", "expected", "output")}
+    shown = ("input", "expected", "output", *(key for key in row if key.startswith(_ARTIFACT)))
+    return row | names | {key: json_cell(row[key]) for key in shown}
 
 
 def _check_nothing_is_lost(sheet: Worksheet, target: Path) -> None:
-    """Someone may have been filling in the file that is there."""
+    """The file that is there may be no label file, or someone may have been filling it in."""
     if not target.is_file():
         return
     outputs = sheet.outputs
     stored = stored_labels(outputs.result.store, outputs.seen.suite_digest, outputs.criterion)
-    recorded = {(label.execution_id, label.passed) for label, *_ in stored}
+    recorded = {
+        (label.execution_id, label.passed, by, label.note or "")
+        for label, *_ in stored
+        for by in ("", person(label.labelled_by))
+    }
+
+    def is_kept(written: dict[str, Any]) -> bool:
+        row = defaultdict(str, plain_cells(written))
+        added = (
+            text for key, text in row.items() if not (key in COLUMNS or key.startswith(_ARTIFACT))
+        )
+        if "execution_id" not in row or any(text.strip() for text in added):
+            return False
+        passed, note = verdict_of(row["passed"], "passed"), note_of(row["note"])
+        work = row["execution_id"], passed, person(row["labelled_by"]), note
+        return (passed is None and not note) or work in recorded
+
     try:
-        rows = [row for _, row in numbered_rows(target, COLUMNS, ())]
-        filled = {(row["execution_id"], verdict_of(row["passed"], "passed")) for row in rows}
-        is_safe = all(verdict[1] is None or verdict in recorded for verdict in filled)
+        is_safe = all(is_kept(row) for _, row in read_rows(target, known=COLUMNS))
     except ConfigError:
         is_safe = False
     if not is_safe:
         raise ConfigError(
-            f"{target} may hold verdicts that are not imported yet, so it was left as it is. "
-            "Import it, delete it, or name another file with --out."
+            f"{target} may hold verdicts that are not imported yet, or other work, so it was left "
+            "as it is. Import it, delete it, or name another file with --out."
         )

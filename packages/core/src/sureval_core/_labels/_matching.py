@@ -1,7 +1,7 @@
 """Finding the labelled outputs that an evaluator version has judged."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,16 +11,18 @@ from sureval_protocols import (
     ConfigError,
     EvaluatorVersion,
     HumanLabel,
+    JudgeBars,
     Run,
 )
 
+from .._analysis import unmet_bars
 from .._observations import Judged
 from .._results._run import EvaluationResult
 from .._store._catalog import list_runs
 from .._store._database import Store
 from .._store._entries import decode_finding, decode_json
 from .._store._packing import unpack_record
-from ._agreement import Pattern, summarize
+from ._agreement import Pattern, judge_trust, summarize
 from ._book import labelled_suites, person, stored_labels
 from ._outputs import OutputKey, Outputs, Slot, require_verdicts
 
@@ -139,11 +141,14 @@ def _calibrations_in(config: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
             yield from [value] if key == "calibration" else _calibrations_in(value)
 
 
-def measure_agreement(
-    store: Store, version: EvaluatorVersion, *, level: float = 0.95
+def measurement(
+    version: EvaluatorVersion,
+    labels: SuiteLabels,
+    compared: Sequence[Compared],
+    level: float,
+    bars: JudgeBars,
 ) -> AgreementResult:
-    """A version's stored verdicts against today's labels. It stores nothing."""
-    labels, compared = compared_outputs(store, version)
+    """The agreement on these outputs. It stores nothing."""
     measured = summarize(version.criterion, Counter(one.pattern for one in compared), level)
 
     def cases(cell: str) -> tuple[str, ...]:
@@ -158,6 +163,26 @@ def measure_agreement(
             "false_fails": cases("fn"),
             "n_review": labels.n_review,
             "n_unbound": sum(map(len, labels.by_output.values())) - measured.n_labelled,
-            "served_models": tuple(sorted({m for one in compared for m in one.served_models})),
+            "served_models": _measured_models(compared, level, bars),
         }
     )
+
+
+def _measured_models(
+    compared: Sequence[Compared], level: float, bars: JudgeBars
+) -> tuple[str, ...]:
+    """Where several models answered for a judge, or a stage of one, each needs labels of its own.
+
+    Otherwise one label would let a new model decide on the record of the old.
+    """
+    stages: dict[str, dict[str, Counter[Pattern]]] = defaultdict(lambda: defaultdict(Counter))
+    for one in compared:
+        for model in one.served_models:
+            stages[str(one.metadata.get("route"))][model][one.pattern] += 1
+    measured = {
+        model
+        for models in stages.values()
+        for model, patterns in models.items()
+        if len(models) == 1 or not unmet_bars(judge_trust(summarize("", patterns, level)), bars)
+    }
+    return tuple(sorted(measured))

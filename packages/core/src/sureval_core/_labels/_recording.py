@@ -16,6 +16,7 @@ from .._root import PROJECT_FILE, store_path
 from .._store._catalog import find_run, is_alias
 from .._store._database import Store, open_store
 from ._book import Sample, save_label
+from ._contradiction import check_label
 from ._outputs import Outputs, Slot
 
 MAX_TEXT = 100_000
@@ -58,15 +59,17 @@ def record_label(
     absent = [f"measurement_sample_{name}" for name, value in fields.items() if value is None]
     if 0 < len(absent) < len(fields):
         raise ConfigError(f"A sample's five arguments go together. Add {', '.join(absent)}.")
+    at = outputs.slot(scenario_id, sample_index)
     label, _ = record(
         outputs,
-        outputs.slot(scenario_id, sample_index),
+        at,
         passed=passed,
         by=labelled_by,
         note=note,
         purpose=purpose,
         sample=None if absent else Sample(**fields),
     )
+    check_label(outputs, at, passed)
     return label
 
 

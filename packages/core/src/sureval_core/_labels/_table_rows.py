@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from sureval_protocols import ConfigError
 
@@ -12,23 +13,26 @@ FilePath = str | os.PathLike[str]
 _MOST_SHOWN = 10
 
 
+def plain_cells(written: dict[str, Any]) -> dict[str, str]:
+    """A row as text, under the column names that the code uses."""
+    return {fold_key(key).replace(" ", "_"): text_of(value) for key, value in written.items()}
+
+
 def numbered_rows(
     path: FilePath, columns: Collection[str], required: Sequence[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's text in `columns`, blank where absent. The header is row 1."""
     in_table, breaks = is_table(path), 0
     for line, written in read_rows(path, known=columns):
-        row = {fold_key(key).replace(" ", "_"): value for key, value in written.items()}
+        row = plain_cells(written)
+        if in_table and (absent := [name for name in required if name not in row]):
+            raise ConfigError(
+                f"{path}: there is no column {', '.join(absent)}. "
+                f"The file needs {', '.join(required)}."
+            )
+        yield line - breaks, {name: row.get(name, "") for name in columns}
         if in_table:
-            if absent := [name for name in required if name not in row]:
-                raise ConfigError(
-                    f"{path}: there is no column {', '.join(absent)}. "
-                    f"The file needs {', '.join(required)}."
-                )
-            yield line - breaks, {name: row.get(name, "") for name in columns}
             breaks += sum(cell.count("\n") for cell in written.values())
-        else:
-            yield line, {name: text_of(row.get(name)) for name in columns}
 
 
 def refusal(path: FilePath, problems: Sequence[tuple[int, str]], outcome: str) -> ConfigError:

@@ -16,7 +16,7 @@ from .. import _analysis
 from .._analysis import ReleasePolicy
 from .._store._database import Store, open_store
 from ._agreement import judge_trust
-from ._matching import measure_agreement
+from ._matching import compared_outputs, measurement
 from ._recording import checked_name
 from ._registry import check_not_retired, find_evaluator, registry_entry, save_entry, with_status
 
@@ -41,8 +41,9 @@ class Assessment:
 
 
 def assess(store: Store, version: EvaluatorVersion, policy: ReleasePolicy | None) -> Assessment:
-    measured = measure_agreement(store, version, level=policy.confidence_level if policy else 0.95)
-    return Assessment(agreement=measured, bars=_analysis.judge_bars(policy), version=version)
+    level, bars = policy.confidence_level if policy else 0.95, _analysis.judge_bars(policy)
+    measured = measurement(version, *compared_outputs(store, version), level, bars)
+    return Assessment(agreement=measured, bars=bars, version=version)
 
 
 def stored_version(store: Store, evaluator: EvaluatorVersion | str) -> EvaluatorVersion:

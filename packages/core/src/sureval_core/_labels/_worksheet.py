@@ -14,6 +14,7 @@ from .._results._run import EvaluationResult
 from . import _draws
 from ._agreement import Pattern, judge_trust, summarize
 from ._book import Sample, stored_labels
+from ._contradiction import check_label
 from ._outputs import Outputs, Slot, require_verdicts
 from ._recording import record
 from ._registry import check_not_retired, registry_entry
@@ -124,6 +125,7 @@ class Worksheet:
             purpose=self.purpose,
             sample=self.sample,
         )
+        check_label(self.outputs, task.at, passed)
         return label
 
 

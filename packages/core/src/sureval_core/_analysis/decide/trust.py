@@ -1,7 +1,7 @@
 """How far a judge may be believed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sureval_stats as stats
 from sureval_protocols import EvaluatorStatus, EvaluatorVersion, JudgeBars
@@ -25,6 +25,8 @@ class JudgeTrust:
     """An evaluator version's status, and its latest measurement against people's labels."""
 
     status: EvaluatorStatus = EvaluatorStatus.UNVALIDATED
+    level: float = 0.95
+    """The confidence of the three bounds."""
     agreement_lower: float | None = None
     bias_lower: float | None = None
     """Bounds on the judge's pass rate minus people's."""
@@ -93,9 +95,11 @@ def standing(
             retired.append(name)
         elif version.judge and policy.require_validated_evaluators:
             served = {model for run in runs for model in run.criteria[name].served_models}
-            if reason := _hold(version, entry, served, judge_bars(policy)):
+            if reason := _hold(version, entry, served, policy):
                 holds[name] = reason
-            elif _errs_more(entry, runs[0].criteria[name]):
+            elif entry.sample and errs_more(
+                _table(entry.sample, runs[0].criteria[name]), entry.table
+            ):
                 holds[name] = BELOW_BAR
             else:
                 validated.append(entry)
@@ -103,25 +107,47 @@ def standing(
 
 
 def _hold(
-    version: EvaluatorVersion, trust: JudgeTrust, served: set[str], bars: JudgeBars
+    version: EvaluatorVersion, trust: JudgeTrust, served: set[str], policy: ReleasePolicy
 ) -> str | None:
     if trust.status == EvaluatorStatus.UNVALIDATED or version.value_type != "binary":
         return NOT_VALIDATED
     if trust.status == EvaluatorStatus.RECALIBRATION_REQUIRED or served - {*trust.served_models}:
         return NEEDS_RECALIBRATION
-    return BELOW_BAR if unmet_bars(trust, bars) else None
+    measured = _at_level(trust, policy.confidence_level)
+    return BELOW_BAR if unmet_bars(measured, judge_bars(policy)) else None
 
 
-def _errs_more(trust: JudgeTrust, column: CriterionColumn) -> bool:
-    """Whether this run's own blind labels show that the judge's hit rates do not carry over."""
-    if trust.sample is None:
-        return False
-    verdicts = column.value[trust.sample.blocks[:, 0], 0]
-    for truth, hits, misses in ((1, trust.tp, trust.fn), (0, trust.tn, trust.fp)):
-        said = verdicts[trust.sample.labels == truth]
-        right, wrong = count(said == truth), count(said == 1 - truth)
-        if wrong * hits > misses * right and (
-            stats.rate_slice_p_value(right, wrong, hits, misses) < _CONTRADICTION_P_VALUE
-        ):
-            return True
-    return False
+def _at_level(trust: JudgeTrust, level: float) -> JudgeTrust:
+    """Bounds that were measured with less confidence than the deciding policy's are widened."""
+    if level <= trust.level or trust.bias_lower is None or trust.bias_upper is None:
+        return trust
+    agreed = trust.tp + trust.tn
+    agreement = stats.rate_interval(agreed, trust.fp + trust.fn, level=level)
+    gaps = stats.Scores([-1, 0, 1], bounds=(-1, 1), counts=[trust.fn, agreed, trust.fp])
+    bias = stats.mean_interval(gaps, level=level)
+    return replace(
+        trust,
+        level=level,
+        agreement_lower=min(trust.agreement_lower or 0.0, agreement.lower or 0.0),
+        bias_lower=None if bias.lower is None else min(trust.bias_lower, bias.lower),
+        bias_upper=None if bias.upper is None else max(trust.bias_upper, bias.upper),
+    )
+
+
+def _table(sample: LabelSample, column: CriterionColumn) -> stats.JudgeTable:
+    """The run's own blind labels against the judge's verdicts."""
+    verdicts = column.value[sample.blocks[:, 0], 0]
+    good, bad = verdicts[sample.labels == 1], verdicts[sample.labels == 0]
+    return stats.JudgeTable(
+        tp=count(good == 1), fn=count(good == 0), fp=count(bad == 1), tn=count(bad == 0)
+    )
+
+
+def errs_more(new: stats.JudgeTable, old: stats.JudgeTable) -> bool:
+    """Whether the new labels show that the judge's old hit rates do not carry over."""
+    sides = (new.tp, new.fn, old.tp, old.fn), (new.tn, new.fp, old.tn, old.fp)
+    return any(
+        wrong * hits > misses * right
+        and stats.rate_slice_p_value(right, wrong, hits, misses) < _CONTRADICTION_P_VALUE
+        for right, wrong, hits, misses in sides
+    )
