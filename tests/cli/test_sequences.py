@@ -14,6 +14,7 @@ from support.projects import (
     cases,
     make_project,
     set_app,
+    set_policy,
     set_project,
 )
 
@@ -49,6 +50,16 @@ def test_a_stopped_candidate_does_not_become_its_own_baseline(project):
     sureval("run", "--baseline", "latest", cwd=project)
     again = sureval("run", "--baseline", "latest", cwd=project)
     assert (again.code, "was not finished" in again.words) == (2, True)
+
+
+def test_the_advice_to_resume_keeps_the_baseline_and_the_policy(project):
+    set_app(project, failures=30)
+    set_project(project, budget={"model_calls": 60})
+    set_policy(project, FLOOR | {"min": 0.1}, NO_WORSE, name="strict.yaml")
+    set_policy(project, FLOOR | {"min": 0.1})
+    stopped = sureval("run", "--baseline", "latest", "--policy", "strict.yaml", cwd=project)
+    assert stopped.code == 5
+    assert sureval(*stopped.out.splitlines()[-1].split()[1:], cwd=project).code == 1
 
 
 def test_a_rescored_baseline_is_not_taken_for_the_candidate(project):
@@ -90,6 +101,14 @@ def test_export_replaces_a_bundle_but_no_other_file(project):
     assert (project / "cases.jsonl").read_bytes() == suite
     for _ in range(2):
         assert sureval("export", "--output", "bundle", cwd=project).code == 0
+
+
+def test_exporting_an_evaluator_spares_the_users_labels(project):
+    [version] = core.load_run(store=project / ".sureval").evaluators
+    write(project, {"labels.jsonl": "mine"})
+    done = sureval("export", version.id, "--evaluator", "--output", ".", cwd=project)
+    assert (done.code, "overwritten" in done.words) == (2, True)
+    assert (project / "labels.jsonl").read_text() == "mine"
 
 
 def test_a_faulty_base_policy_costs_no_call(tmp_path):

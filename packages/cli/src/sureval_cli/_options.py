@@ -1,6 +1,5 @@
 """Options that several commands share. Paths are absolute by the time a command sees them."""
 
-import os
 from pathlib import Path
 
 import click
@@ -30,12 +29,12 @@ def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
 
 
 def _workspace(context: click.Context, _: click.Parameter, path: Path | None) -> Workspace:
+    workspace = Workspace(path)
     if path and not context.resilient_parsing:
         from sureval_reporting.views import suggesting
 
-        shortest = min(os.path.relpath(path), str(path), key=len)
-        context.with_resource(suggesting("--config", shortest))
-    return Workspace(path)
+        context.with_resource(suggesting(*workspace.config_option))
+    return workspace
 
 
 config = click.option(

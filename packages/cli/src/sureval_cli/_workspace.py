@@ -15,6 +15,16 @@ class Workspace:
         self._config = config
         self._started_in = Path.cwd()
 
+    def as_typed(self, option: str, path: Path | None) -> tuple[str, ...]:
+        """A path option for a suggested command, which is typed where this one was."""
+        if path is None:
+            return ()
+        return option, min(os.path.relpath(path, self._started_in), str(path), key=len)
+
+    @property
+    def config_option(self) -> tuple[str, ...]:
+        return self.as_typed("--config", self._config)
+
     @cached_property
     def root(self) -> Path:
         if self._config is None:

@@ -67,9 +67,19 @@ def command(
         [result] = await core.run_job(job, [system])
         return result
 
+    def show_partial(partial: "core.EvaluationResult") -> None:
+        from sureval_reporting.views import suggesting
+
+        # A bare `sureval run` would resume the run, and then decide it by other rules.
+        flags = [*workspace.config_option, *workspace.as_typed("--policy", policy_path)]
+        flags += ["--baseline", earlier.run.id] if earlier else []
+        flags += ["--early-stop"] if early_stop else []
+        with suggesting(*flags):
+            delivery.deliver(partial, policy=policy)
+
     with listening(as_json=as_json) as sink:
         job = project.job(policy, fresh=fresh, event_sink=sink, executor=executor)
-        result = finish(work(), lambda partial: delivery.deliver(partial, policy=policy))
+        result = finish(work(), show_partial)
     if as_json and isinstance(result, core.ComparisonEvaluationResult):
         _output.write_json(core.comparison_event(result))
     return delivery.deliver(result, policy=policy)
