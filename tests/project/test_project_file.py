@@ -198,6 +198,14 @@ def test_custom_evaluators_and_files_beside_the_project(tmp_path):
     assert judge.requests[0].sections["Rubric"] == "Kind?"
 
 
+def test_the_confidence_slice_reads_the_declared_score(tmp_path):
+    keys = {"predictive": {"score_field": "p"}, "slices": ["confidence:0.5"]}
+    body = "return {'label': 'even', 'p': number / 4}"
+    make_project(tmp_path, count=4, rules=(), body=body, **keys)
+    sureval("run", cwd=tmp_path)
+    assert [metric.n_total for metric in latest(tmp_path).run.slice_metrics] == [2, 2]
+
+
 def test_a_recorded_system(tmp_path):
     make_project(tmp_path, count=3, rules=(), system={"callable": None, "recorded": "out.csv"})
     sureval("run", cwd=write(tmp_path, {"out.csv": "case_id,output\nc0,even\nc1,even\n"}))

@@ -32,7 +32,7 @@ class Arm:
         self.criteria = [shared.criterion for shared in judgments]
         self.events = Events(job.event_sink, engine.run_id) if job.event_sink else None
         self.done = 0
-        self._slice_readers = slice_readers(job.plan.slices)
+        self._slice_readers = slice_readers(job.plan.slices, job.predictive)
         self._measure_readers = measure_readers(job.plan.measures)
         self._check_records()
         versions = [criterion.version() for criterion in self.criteria]

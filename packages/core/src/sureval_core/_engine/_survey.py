@@ -1,7 +1,7 @@
 """The pass over a suite before a run: references are checked, exclusions and slices noted."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sureval_protocols import (
     BaseEvaluator,
@@ -16,6 +16,9 @@ from sureval_protocols import (
 from .._files import fold_key
 from .._observations import Categories, Coder, Judged, Observations, no_categories
 from .._store._suites import Suite
+
+if TYPE_CHECKING:
+    from .._evaluators import PredictiveBlock
 
 _METADATA = "metadata."
 _OWN_MEASURES = ("latency_ms", "input_tokens", "output_tokens", "cost_usd")
@@ -97,7 +100,9 @@ class _MetadataSlicer:
         return {_METADATA + key: values for key, values in found.items()}
 
 
-def slice_readers(slices: Sequence[str]) -> dict[str, CaseReader]:
+def slice_readers(
+    slices: Sequence[str], predictive: "PredictiveBlock | None"
+) -> dict[str, CaseReader]:
     """The slices that depend on what the system did."""
     readers = {}
     for declared in slices:
@@ -107,7 +112,8 @@ def slice_readers(slices: Sequence[str]) -> dict[str, CaseReader]:
                 make = load_plugin("slices", name)
             except ConfigError as error:
                 raise ConfigError(f"{error} A slice by metadata is `metadata.{name}`.") from None
-            readers[declared] = make(argument or None)
+            field = (predictive.score_field,) if predictive and name == "confidence" else ()
+            readers[declared] = make(argument or None, *field)
     return readers
 
 
