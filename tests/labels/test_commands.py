@@ -283,3 +283,10 @@ def test_a_probe_leaves_the_next_run_its_verdicts(project):
     project("evaluators probe latest --criterion right --probe repeat")
     project("run", code=3)
     assert project.latest().metrics[0].estimate == before
+
+
+def test_a_draft_that_gives_no_verdict_says_why(project):
+    project.label(3)
+    project.server.play("Looks fine to me")
+    project.declare(project.entry | {"rubric_text": "Is it quite right?"})
+    assert "asked twice" in project("evaluators try right", code=2).words

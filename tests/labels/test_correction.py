@@ -134,13 +134,23 @@ def test_dependent_cases_are_not_corrected(extra):
 
 
 def test_only_the_first_verdict_on_a_case_counts():
-    result = judged(good=60)
+    result = judged(good=30, bad=30)
     label_sample(result, 20)
     before = corrected(result)
     sheet = sureval.select_outputs(result, "right", sample=20)
     for task in sheet.begin():
-        sheet.record(task, False, by="ana")
+        sheet.record(task, True, by="ana")
+        sheet.record(task, False, by="ben")
     assert corrected(result) == before
+
+
+def test_a_pass_that_its_author_took_back_does_not_stand():
+    result = judged(good=60)
+    sheet = sureval.select_outputs(result, "right", sample=40)
+    for passed, exit_code in ((True, 0), (False, 1), (True, 0)):
+        for task in sheet.begin():
+            sheet.record(task, passed, by="ana")
+        assert result.decide(floor(0.5)).exit_code == exit_code
 
 
 def test_unlabelled_unanswered_and_unjudged_cases_count_at_their_worst():

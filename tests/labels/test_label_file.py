@@ -227,3 +227,11 @@ def test_the_file_shows_what_the_judge_read(folder):
         [row] = read_csv(export_labels(select_outputs(run, "right", sample=1), "rag.csv"))
     assert "A passage." in row["artifacts.context"]
     assert import_labels(write_csv("rag.csv", [row | {"passed": "y"}]), by="ana").measurement == 1
+
+
+def test_the_blanks_that_r_writes_are_no_person_and_no_verdict(result, rows):
+    saved = [row | {"labelled_by": "NA", "note": "NA"} for row in rows]
+    saved[0]["passed"] = "NA"
+    import_labels(write_csv("plain.csv", rows[1:]), by="ana")
+    counts = import_labels(write_csv("from-r.csv", saved), by="ana")
+    assert (counts.skipped, counts.already_recorded) == (1, 6)

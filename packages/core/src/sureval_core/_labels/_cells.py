@@ -18,6 +18,8 @@ _MOST_CHARACTERS = 32_000
 """Excel moves the rest of a cell of more than 32,767 into the next row."""
 _CUT = " [cut here; `sureval inspect` shows all of it]"
 
+R_BLANK = "NA"
+"""What R writes for a cell that was empty."""
 _VERDICTS = dict.fromkeys(("pass", "passed", "true", "yes", "y", "1", "1.0"), True)
 _VERDICTS |= dict.fromkeys(("fail", "failed", "false", "no", "n", "0", "0.0"), False)
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,18}|[0-9]{1,3}(?:[,.'\s][0-9]{3}){1,5})(?:[.,]00?)?")
@@ -52,7 +54,7 @@ def text_of(value: Any) -> str:
 
 def verdict_of(cell: str, column: str) -> bool | None:
     word = cell.strip().casefold()
-    if word and word not in _VERDICTS:
+    if word and word not in _VERDICTS and cell.strip() != R_BLANK:
         raise ConfigError(
             f"`{column}` is {cell!r:.40}. Write pass or fail (or true/false, yes/no, 1/0), "
             "or leave it blank."
@@ -61,7 +63,8 @@ def verdict_of(cell: str, column: str) -> bool | None:
 
 
 def note_of(cell: str) -> str:
-    return cell.strip().replace("\r\n", "\n")
+    note = cell.strip().replace("\r\n", "\n")
+    return "" if note == R_BLANK else note
 
 
 def whole_number(cell: str, column: str) -> int:

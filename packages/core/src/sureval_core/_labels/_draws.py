@@ -15,7 +15,7 @@ from .._store._arrays import get_array
 from .._store._database import Store
 from .._store._entries import execution_name
 from .._store._runs import Columns, load_evidence
-from ._book import count_reviews, stored_labels
+from ._book import count_reviews, person, stored_labels
 
 SEED_LIMIT = 10**9
 """A spreadsheet shows a number below this in full, and so saves it unchanged."""
@@ -123,8 +123,9 @@ def correcting_sample(
     }
     own: dict[int, HumanLabel] = {}
     earlier: dict[int, HumanLabel] = {}
+    latest: dict[tuple[int, str], tuple[int, HumanLabel]] = {}
     drawn = [execution for _, execution in places]
-    for label, position, _ in stored_labels(store, seen.suite_digest, criterion, drawn):
+    for label, position, turn in stored_labels(store, seen.suite_digest, criterion, drawn):
         place = places.get((label.scenario_id, label.execution_id or ""))
         source = (
             label.measurement_sample_run_id,
@@ -133,6 +134,9 @@ def correcting_sample(
         )
         if place is None or label.purpose == "review" or label.measurement_sample_blind is False:
             continue
+        author = place, person(label.labelled_by)
+        if author not in latest or turn > latest[author][0]:
+            latest[author] = turn, label
         if source in sources:
             own.setdefault(place, label)
         elif position <= draw.labels_before:
@@ -141,6 +145,11 @@ def correcting_sample(
     if not own:
         return None
     first = earlier | own
+    for place, label in first.items():
+        # A second thought cannot raise the rate, but a pass that was taken back must not stand.
+        _, last = latest[place, person(label.labelled_by)]
+        if label.passed and not last.passed:
+            first[place] = last
     verdicts = np.full(len(places), np.nan)
     verdicts[list(first)] = [label.passed for label in first.values()]
     blocks = stats.ppi_blocks(order.size, np.arange(len(places)), seed=draw.seed + SEED_LIMIT)

@@ -10,7 +10,7 @@ from .._files import is_table
 from .._results._run import EvaluationResult
 from .._store._database import Store, open_store
 from ._book import Sample
-from ._cells import name_readings, note_of, verdict_of, whole_number
+from ._cells import R_BLANK, name_readings, note_of, verdict_of, whole_number
 from ._contradiction import stop_if_contradicted
 from ._label_file import COLUMNS
 from ._outputs import Outputs, Slot
@@ -75,8 +75,10 @@ class _Rows:
             return
         if blank := [name for name in _REQUIRED if not row[name].strip()]:
             raise ConfigError(f"`{blank[0]}` is blank. Keep it as it was exported.")
-        by = row["labelled_by"].strip() or self._by
-        if not by or not by.strip():
+        by = row["labelled_by"].strip()
+        if by in ("", R_BLANK):
+            by = self._by or by
+        if not by.strip():
             raise ConfigError("`labelled_by` is blank. Fill it in, or give a name with --by.")
         outputs = self._outputs_of(row)
         at, purpose, sample = self._slot(outputs, row), row["purpose"].strip().casefold(), None

@@ -82,6 +82,13 @@ async def try_evaluator(
     policy: ReleasePolicy | None,
 ) -> Assessment:
     """Have a draft judge `labelled_outputs`, and measure it. This validates nothing."""
+    has_verdict = False
     for earlier, slots in labelled:
         result = await judge_again(job, evaluator, stored_system(earlier), slots)
+        outputs = Outputs(result, evaluator.criterion)
+        has_verdict |= any(outputs.verdict(at) is not None for at in slots)
+    if not has_verdict:
+        judgment = outputs.case(slots[0]).judgments.get(evaluator.criterion)
+        why = judgment.error.message if judgment and judgment.error else "It applies to none."
+        raise ConfigError(f"The draft gave no verdict on any labelled output. {why}")
     return assess(result.store, result.evaluators[0], policy)
