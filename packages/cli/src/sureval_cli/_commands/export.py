@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 import sureval_core as core
-import sureval_protocols as protocols
 
 from .. import _options, _output
 from .._workspace import Workspace, file_name
@@ -27,10 +26,6 @@ def command(workspace: Workspace, name: str, output: Path | None, evaluator: boo
     if evaluator:
         version = core.find_evaluator(workspace.store, name)
         folder = output or bundles / core.short_id(version).replace("sha256:", "evaluator-")
-        if (folder / "labels.jsonl").exists() and not (folder / "evaluator.json").exists():
-            raise protocols.ConfigError(
-                f"{folder / 'labels.jsonl'} would be overwritten. Name another folder."
-            )
         _output.say(str(core.export_evaluator(workspace.store, version, folder)))
         return
     subject = workspace.subject(name)

@@ -66,6 +66,8 @@ def command(
             root, system=system, suite=suite, compares=bool(ci), advisory=advisory
         )
     files |= _scaffold.workflow_file(root) if ci else {}
+    policy = root / "release.yaml"
+    floor_only = ci and policy.exists() and not core.load_policy(policy).comparison_rules
     _scaffold.write_new(files, root)
     _scaffold.write_schemas(root)
     with views.screen_on(None, False) as screen:
@@ -74,6 +76,13 @@ def command(
             screen.line(f"  {os.path.relpath(file)}")
         if choice:
             _write_columns(screen, choice)
+        if floor_only:
+            screen.gap()
+            screen.text(
+                "release.yaml has no comparison rule, so a pull request may get worse as long as "
+                "it clears the bars. Add a rule of kind non_inferiority.",
+                "yellow",
+            )
         if ci and not _scaffold.known_source():
             screen.gap()
             screen.text(

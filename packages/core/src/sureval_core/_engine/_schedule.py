@@ -54,7 +54,7 @@ class Schedule:
                 sides.append(replace(stored))
             else:
                 disabled = ("baseline_ran_other_cases",)
-        trust = trust_in(job.suite, first.engine.run_id, first.columns, job.policy)
+        trust = trust_in(job.suite, first.engine.run_id, first.columns)
         stopper = _analysis.Stopper(sides, job.plan, job.policy, trust=trust)
         disabled += tuple(stopper.disabled_reasons)
         self.early_stopping = EarlyStopping(

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from sureval_protocols import EvaluatorVersion, Record, RegistryEntry
+from sureval_protocols import ConfigError, EvaluatorVersion, Record, RegistryEntry
 
 from .._store._database import Store
 from .._store._packing import unpack_record
@@ -47,6 +47,8 @@ def export_evaluator(
     """Write a version with its history, and the labels that it was last measured on."""
     entry, folder = registry_entry(store, version), Path(folder)
     used = set(entry.agreement.label_ids if entry.agreement else ())
+    if (folder / "labels.jsonl").exists() and not (folder / "evaluator.json").exists():
+        raise ConfigError(f"{folder / 'labels.jsonl'} would be overwritten. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "labels.jsonl").open("w", encoding="utf-8") as file:
         for suite in labelled_suites(store, version.criterion):

@@ -64,7 +64,7 @@ def compare(
         _side(candidate),
         _side(baseline),
         policy,
-        trust=trust_in(candidate.stored_suite, candidate.run.id, candidate.columns, policy),
+        trust=trust_in(candidate.stored_suite, candidate.run.id, candidate.columns),
         criteria=criteria,
         slices=slices,
     )

@@ -161,7 +161,7 @@ class EvaluationResult(Viewable):
             self.columns.observations,
             self.setup.plan,
             policy,
-            trust=trust_in(self.stored_suite, self.run.id, self.columns, policy),
+            trust=trust_in(self.stored_suite, self.run.id, self.columns),
             partial=self.is_partial,
             comparing=comparing,
         )

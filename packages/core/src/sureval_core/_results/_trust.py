@@ -12,7 +12,7 @@ from .._store._runs import Columns
 from .._store._suites import Suite
 
 if TYPE_CHECKING:
-    from .._analysis import JudgeTrust, ReleasePolicy
+    from .._analysis import JudgeTrust
     from ._run import EvaluationResult
 
 
@@ -22,9 +22,7 @@ def _on_record(store: Store) -> set[str]:
     return {criterion for (criterion,) in store.rows(query)}
 
 
-def trust_in(
-    suite: Suite, run_id: str, columns: Columns, policy: "ReleasePolicy | None"
-) -> "Mapping[str, JudgeTrust]":
+def trust_in(suite: Suite, run_id: str, columns: Columns) -> "Mapping[str, JudgeTrust]":
     """By criterion. A judge without an entry is unvalidated."""
     store, criteria = suite.store, columns.observations.criteria
     if not (names := _on_record(store) & criteria.keys()):

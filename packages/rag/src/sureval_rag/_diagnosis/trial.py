@@ -141,7 +141,7 @@ class Trial:
 
     def _evaluator_status(self) -> EvaluatorStatus:
         parent = self.parent
-        trust = trust_in(parent.stored_suite, parent.run.id, parent.columns, parent.setup.policy)
+        trust = trust_in(parent.stored_suite, parent.run.id, parent.columns)
         declared = parent.columns.observations.criteria[self.criterion].version
         return trust.get(self.criterion, declared).status
 

@@ -80,5 +80,5 @@ def _denominator(evidence: Evidence) -> str:
     if evidence.n_clusters is not None:
         parts.append(plural(evidence.n_clusters, "group"))
     if evidence.labels:
-        parts.append(plural(evidence.labels.count, "label"))
+        parts.append(f"corrected by {plural(evidence.labels.count, 'label')}")
     return " · ".join(parts)
