@@ -69,6 +69,8 @@ UNWATCHED = Watch(set())
 
 watching: ContextVar[Watch | None] = ContextVar("watching", default=None)
 reads_by_code: defaultdict[CodeKey, dict[tuple[str, str], Read]] = defaultdict(dict)
+seen_importing: set[str] = set()
+"""The modules whose reads at import are known."""
 _active: list[Watch] = []
 _private_sockets: WeakKeyDictionary[Any, list[CodeKey]] = WeakKeyDictionary()
 _TOO_MANY = Read.service("has read too many files to keep track of")
@@ -131,12 +133,21 @@ def _note(make: Callable[[], Read]) -> None:
 def _project_path(target: object) -> str | None:
     if not isinstance(target, str | bytes | os.PathLike):
         return None
-    path = os.path.abspath(os.fsdecode(target))
+    path = os.fsdecode(target)
+    if os.pardir in path:
+        # Above a linked folder lies the parent of its target.
+        climb, dots, rest = path.rpartition(os.pardir + os.sep)
+        path = os.path.join(os.path.realpath(climb + dots), rest) if dots else path
+    path = os.path.abspath(path)
     return path if is_project(path) else None
 
 
 def _opened(target: object, _mode: object, flags: int) -> None:
-    if path := _project_path(target):
+    if isinstance(target, int):
+        # The pipe to its child is the only event when multiprocessing or joblib spawns one.
+        if os.path.basename(_calling_code().co_filename).startswith("popen_"):
+            _spawned()
+    elif path := _project_path(target):
         if flags & (os.O_WRONLY | os.O_RDWR):
             for watch in _audience()[1]:
                 watch.written.add(path)
@@ -168,6 +179,7 @@ def _executed(code: Any) -> None:
     file = getattr(code, "co_filename", "<")
     if not file.startswith("<") and code.co_name == "<module>" and is_project(file):
         read = Read.now("file", os.path.abspath(file))
+        seen_importing.add(file)
         reads_by_code[file, "<module>"] = {(read.kind, read.target): read}
         watch = watching.get()
         for active in _active:
@@ -251,7 +263,10 @@ class _WatchedEnviron(_Environ):  # type: ignore[misc]
         return value
 
     def __iter__(self) -> Iterator[str]:
-        _scanners.add(_calling_code())
+        _scanners.add(code := _calling_code())
+        if is_project(code.co_filename):
+            # It would find a variable that is not set yet.
+            _note(lambda: Read.now("variables", ""))
         names: Iterator[str] = _Environ.__iter__(self)
         return names
 

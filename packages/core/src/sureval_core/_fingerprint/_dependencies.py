@@ -132,6 +132,7 @@ _READERS: dict[str, Callable[[str], str]] = {
     "folder": _folder,
     "tree": _tree,
     "env": _variable,
+    "variables": lambda _: _hash("=".join(sorted(os.environ))),
     "package": _package,
 }
 _PATH_KINDS = ("file", "named", "folder", "tree")
@@ -150,8 +151,8 @@ class Read:
     def now(cls, kind: str, target: str) -> "Read":
         if kind in _PATH_KINDS:
             return cls(kind, target, signature(target))
-        if kind == "env":
-            value = _variable(target)
+        if kind in ("env", "variables"):
+            value = _READERS[kind](target)
             return cls(kind, target, value, value)
         return cls(kind, target)
 

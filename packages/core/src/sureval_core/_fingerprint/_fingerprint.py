@@ -14,12 +14,19 @@ from typing import Any
 from sureval_protocols import Record, digest
 
 from .._root import project_root
-from ._audit import UNWATCHED, Watch, keeps_private_connection, reads_by_code, watching
+from ._audit import (
+    UNWATCHED,
+    Watch,
+    keeps_private_connection,
+    reads_by_code,
+    seen_importing,
+    watching,
+)
 from ._dependencies import CHANGED, MISSING, SERVICE, Read, holds
-from ._named_files import named_files, named_folders, outermost
+from ._named_files import is_within, named_files, named_folders, outermost
 from ._native_files import native_suffixes
 from ._places import is_project_module
-from ._sources import ImportGraph, follow_imports, texts_behind
+from ._sources import ImportGraph, follow_imports, texts_behind, texts_read_at_import
 from ._state import StateWalk
 
 # These open their connections in native code, where no audit event is raised.
@@ -27,7 +34,9 @@ _NATIVE_CLIENTS = {
     *("MySQLdb", "adbc_driver_manager", "confluent_kafka", "cx_Oracle", "mariadb", "psycopg"),
     *("psycopg2", "pycurl", "pymilvus", "pymssql", "pyodbc", "tritonclient", "zmq"),
 }
-_PROBING = {"exists", "is_file", "isfile"}
+_PROBING = {"exists", "is_file", "isfile", "is_dir", "isdir"}
+# These probe their search path, and keep what they loaded for whichever system asks next.
+_TEMPLATE_ENGINES = {"jinja2", "mako"}
 _NOT_PACKAGES = {"None", "__main__", *sys.stdlib_module_names}
 
 
@@ -100,6 +109,8 @@ class Fingerprint:
         is_connected = walk.has_private_socket or keeps_private_connection(walk.code)
         if (packages | walk.late_packages) & _NATIVE_CLIENTS or is_connected:
             self._add(Read.service("connects to a local or private address"))
+        if walk.has_process:
+            self._add(Read.service("starts a subprocess"))
         script = getattr(sys.modules.get("__main__"), "__file__", None)
         for file in graph.files:
             path = os.path.abspath(file)
@@ -116,12 +127,16 @@ class Fingerprint:
                 texts |= texts_behind(file, walk.globals_used[file])
         homes = {os.path.dirname(os.path.abspath(file)) for file in graph.files & walk.files}
         bases = {os.getcwd(), str(scope.root), *homes}
-        named = named_files(texts, bases, open_folders=walk.has_hidden_state)
+        has_templates = not _TEMPLATE_ENGINES.isdisjoint(walk.packages | walk.late_packages)
+        named = named_files(texts, bases, open_folders=walk.has_hidden_state or has_templates)
         if named is None:
             self._add(Read.service("names a folder too large to fingerprint"))
         named = (named or set()) - scope.own_files - walk.outputs
-        if not _PROBING.isdisjoint(walk.names):
-            named |= named_folders(texts, bases)
+        named |= _read_unseen(graph.files - {script}, bases) - scope.own_files - walk.outputs
+        if has_templates or not _PROBING.isdisjoint(walk.names):
+            folders = named_folders(texts, bases)
+            inner = {os.path.dirname(path) for path in named if os.path.isfile(path)}
+            named |= folders | {f for f in inner if any(is_within(f, top) for top in folders)}
         self.named = [Read.now("named", path) for path in named]
         self._add_native_files(graph, texts, {os.getcwd(), str(scope.root)})
 
@@ -202,7 +217,7 @@ class Fingerprint:
         read = sorted(
             (name, value)
             for name, value in self.dependencies.items()
-            if not name.startswith(("named:", "tree:", SERVICE))
+            if not name.startswith(("named:", "tree:", "variables:", SERVICE))
             and not (name.startswith("env:") and value == MISSING)
         )
         return "sha256:" + hashlib.sha256(repr((self.key, read)).encode()).hexdigest()
@@ -223,6 +238,16 @@ def _unwatched() -> Iterator[None]:
         yield
     finally:
         watching.reset(token)
+
+
+def _read_unseen(files: set[str], bases: set[str]) -> set[str]:
+    """What modules imported before sureval may have read, and kept where no digest reaches."""
+    found: set[str] = set()
+    for file in files - seen_importing:
+        if texts := texts_read_at_import(file):
+            home = os.path.dirname(os.path.abspath(file))
+            found |= named_files(texts, bases | {home}, open_folders=False) or set()
+    return set(filter(os.path.isfile, found))
 
 
 def _defining_file(target: object) -> list[str]:

@@ -39,19 +39,19 @@ def named_folders(texts: Iterable[str], bases: set[str]) -> set[str]:
     return {
         folder
         for folder in named
-        if is_project(os.path.join(folder, "")) and not any(_is_within(b, folder) for b in bases)
+        if is_project(os.path.join(folder, "")) and not any(is_within(b, folder) for b in bases)
     }
 
 
 def outermost(folders: set[str]) -> list[str]:
-    return sorted(f for f in folders if not any(_is_within(f, other) for other in folders - {f}))
+    return sorted(f for f in folders if not any(is_within(f, other) for other in folders - {f}))
 
 
 def _paths(texts: Iterable[str]) -> list[str]:
     return [text for text in texts if _PATH.fullmatch(text) and "://" not in text]
 
 
-def _is_within(path: str, folder: str) -> bool:
+def is_within(path: str, folder: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 

@@ -18,7 +18,13 @@ _IMPORT = re.compile(
 )
 _VARIABLE = re.compile(rb"""["']([A-Z][A-Z0-9_]+)["']""")
 _READS_ENVIRONMENT = re.compile(rb"environ|getenv")
-_IMPORTS_BY_NAME = re.compile(rb"import_module|__import__|sys\.modules|resolve_name|runpy")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_NAMES_A_FILE = re.compile(rb"""\w\.[A-Za-z]\w{0,11}["']""")
+_READING = re.compile(r"open|read|load|from_|parse")
+_IMPORTS_BY_NAME = re.compile(
+    rb"import_module|__import__|sys\.modules|resolve_name|runpy|pydoc|entry_points"
+    rb"|import_string|ImportString|hydra\.utils"
+)
 
 
 @dataclass(frozen=True)
@@ -125,11 +131,41 @@ def _loaded_beside(path: str) -> list[str]:
 
 def texts_behind(path: str, names: set[str]) -> set[str]:
     """The string literals of the top-level statements that built these globals."""
-    definitions = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+    return _texts_behind(_statements(_source(path)), names)
+
+
+def texts_read_at_import(path: str) -> set[str]:
+    """The string literals that the module's top level may have given to a reader of files."""
+    text = _source(path)
+    if not _NAMES_A_FILE.search(text):
+        return set()
+    statements = _statements(text)
+    readers = {s.name for s in statements if isinstance(s, _DEFINITIONS) and _reads(s, set())}
+    run = (s for s in statements if not (isinstance(s, _DEFINITIONS) or _is_main_guard(s)))
+    reading = [statement for statement in run if _reads(statement, readers)]
+    names = {name.id for statement in reading for name in _names(statement)}
+    return _texts_behind(statements, names).union(*map(_texts, reading))
+
+
+def _is_main_guard(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__main__" in _texts(statement.test)
+
+
+def _reads(statement: ast.stmt, readers: set[str]) -> bool:
+    called = (node.func for node in ast.walk(statement) if isinstance(node, ast.Call))
+    names = (getattr(function, "attr", None) or getattr(function, "id", "") for function in called)
+    return any(name in readers or _READING.search(name) for name in names)
+
+
+def _names(statement: ast.stmt) -> list[ast.Name]:
+    return [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+
+
+def _texts_behind(statements: list[ast.stmt], names: set[str]) -> set[str]:
     wanted, texts = set(names), set()
-    for statement in reversed(_statements(_source(path))):
-        used = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
-        if isinstance(statement, definitions):
+    for statement in reversed(statements):
+        used = _names(statement)
+        if isinstance(statement, _DEFINITIONS):
             builds = statement.name in wanted
         else:
             builds = any(isinstance(name.ctx, ast.Store) and name.id in wanted for name in used)

@@ -11,15 +11,25 @@ import socket
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache, cached_property, lru_cache
 from importlib.util import resolve_name
+from itertools import chain
 from pathlib import PurePath
 from pickle import PickleBuffer, Pickler
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any, Literal, NoReturn
 
 from .._secrets import Secrets, keys_among, only_grants_access
 from ._audit import CodeKey, is_private
+from ._patches import is_mock, patched_members, patches_of
 from ._places import is_project, is_project_class, is_project_module
 from ._settings import client_settings, variables_behind
 
@@ -29,6 +39,9 @@ _CLIENT = re.compile(r".*(Client|Session|Pool|Connection|Socket|socket)")
 _MACHINERY = re.compile(r".*(Executor|Thread|Server|Loop|Semaphore|Lock|Condition|Barrier)|Event")
 _RUNTIMES = {"anyio", "gevent", "trio", "uvloop", *sys.stdlib_module_names}
 _WEB_CLIENTS = re.compile(r"aiohttp|anthropic|httpx\d?|openai|requests|urllib3")
+_TRANSPORTS = {"aiohttp", "httpcore", "httpx", "requests", "urllib3"}
+_PROCESSES = {"BaseProcess", "Popen", "ProcessPoolExecutor"}
+_VIEWS = {type({}.keys()), type({}.values()), type({}.items())}
 _ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
 # Frameworks build prompts and schemas from these.
 _DECLARATIONS = {"__annotations__", "__dataclass_fields__", "__doc__", "__pydantic_fields__"}
@@ -67,7 +80,16 @@ def _package(cls: type) -> str:
     return str(cls.__module__).partition(".")[0]
 
 
-def _treatment(kind: type) -> Literal["own", "client", "machinery", "object"]:
+def _is_process(cls: type) -> bool:
+    # Multiprocessing's thread pool holds a `DummyProcess`, which is none of these.
+    return cls.__name__ in _PROCESSES and _package(cls) in _RUNTIMES
+
+
+def _treatment(kind: type) -> Literal["own", "client", "machinery", "process", "mock", "object"]:
+    if is_mock(kind):
+        return "mock"
+    if any(_is_process(cls) for cls in kind.__mro__):
+        return "process"
     if is_project_class(kind):
         return "own"
     if any(_CLIENT.fullmatch(cls.__name__) for cls in kind.__mro__):
@@ -99,6 +121,13 @@ def _names_used(code: CodeType) -> tuple[list[str], list[str]]:
     return sorted(loaded), sorted(imported)
 
 
+def _current(variable: ContextVar[Any]) -> list[object]:
+    try:
+        return [variable.get()]
+    except LookupError:
+        return []
+
+
 def _annotations(function: FunctionType) -> object:
     try:
         return function.__annotations__
@@ -127,6 +156,13 @@ class StateWalk:
         self.has_hidden_state = False
         """Something may hold data that the digest misses: a client, a native object, a memo."""
         self.has_private_socket = False
+        self.has_process = False
+        self.patched: set[tuple[str, str]] = set()
+        """The members of libraries that the user has replaced, by module and name."""
+        self.subclasses: list[type] = []
+        """Those that the code may find through `__subclasses__`, whoever imported them."""
+        self._classes: list[type] = []
+        self._searched: set[str] = set()
         self._functions: list[bytes] = []
         self._treatment: Callable[[type], str] = cache(_treatment)
         self._modules: dict[str, ModuleType] = {}
@@ -138,15 +174,31 @@ class StateWalk:
         return {name.partition(".")[0] for name in self.late_imports}
 
     def digest(self, value: object) -> bytes:
-        """The digest of a value, with the members that its code uses of the project's modules."""
+        """The digest of a value, with what its code reaches through modules and classes."""
         own = self._walk(value)
         members: dict[tuple[str, str], bytes] = {}
-        while wanted := [member for member in self._members_used() if member not in members]:
-            for module, name in wanted:
-                namespace = vars(self._modules[module])
-                self.globals_used[str(namespace.get("__file__"))].add(name)
-                members[module, name] = _hash(name.encode(), self._walk(namespace[name]))
+        while wanted := [found for found in self._reached() if found[0] not in members]:
+            for key, member in wanted:
+                members[key] = _hash(key[1].encode(), self._walk(member))
         return _hash(own, *members.values())
+
+    def _reached(self) -> Iterator[tuple[tuple[str, str], object]]:
+        for module, name in self._members_used():
+            namespace = vars(self._modules[module])
+            self.globals_used[str(namespace.get("__file__"))].add(name)
+            yield (module, name), namespace[name]
+        packages = self.packages | self.late_packages
+        if any(map(_WEB_CLIENTS.fullmatch, packages)):
+            packages |= _TRANSPORTS
+        if packages := packages - self._searched:
+            self._searched |= packages
+            self.patched.update(patched_members(packages))
+        for module, name in sorted(self.patched):
+            yield (module, name), vars(sys.modules[module]).get(name)
+        if "__subclasses__" in self.names:
+            self.subclasses = list(chain(*map(type.__subclasses__, self._classes)))
+            for index, subclass in enumerate(self.subclasses):
+                yield ("", str(index)), subclass
 
     def _members_used(self) -> list[tuple[str, str]]:
         any_member = not self.names.isdisjoint(_BY_NAME)
@@ -194,6 +246,12 @@ class StateWalk:
             return self._all("keys", value) + self._all("values", value.values())
         if issubclass(kind, set | frozenset):
             return _hash(b"set", *sorted(map(self._walk, list(value))))
+        if kind is MappingProxyType:
+            return self._walk(dict(value))
+        if kind in _VIEWS:
+            return self._all(kind.__name__, value)
+        if kind is ContextVar:
+            return self._all("context", _current(value))
         if kind in (bytes, bytearray, PickleBuffer):
             return _hash(b"bytes", PickleBuffer(value).raw())
         if issubclass(kind, PurePath):
@@ -261,7 +319,9 @@ class StateWalk:
     def _class(self, cls: type) -> bytes:
         if not is_project_class(cls):
             self.packages.add(cls.__module__.partition(".")[0])
-            return f"c{cls.__module__}.{cls.__qualname__}".encode()
+            name = f"c{cls.__module__}.{cls.__qualname__}"
+            return self._all(name, [patches]) if (patches := patches_of(cls)) else name.encode()
+        self._classes.append(cls)
         self.files.add(str(getattr(sys.modules.get(cls.__module__), "__file__", None)))
         members = {
             name: member
@@ -293,7 +353,12 @@ class StateWalk:
             return self._all("own", (kind, getattr(value, "__dict__", None), self._reduced(value)))
         if treatment == "client":
             return self._client(value)
-        if treatment == "machinery":
+        if treatment == "mock":
+            # Inside a client it counts as a hook does.
+            self._functions.append(self._all("mock", [vars(value)]))
+            return self._functions[-1]
+        if treatment in ("machinery", "process"):
+            self.has_process |= treatment == "process"
             return self._walk(kind)
         if issubclass(kind, io.IOBase) and getattr(value, "mode", "") in ("a", "ab", "w", "wb"):
             self.outputs.add(os.path.abspath(str(getattr(value, "name", ""))))

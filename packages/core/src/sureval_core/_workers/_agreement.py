@@ -73,7 +73,8 @@ class Agreement:
     def _check(self, worker: str, name: str, theirs: str) -> None:
         kind, _, target = name.partition(":")
         ours = current_value(name, self._root)
-        if theirs in (ours, CHANGED, CREDENTIAL):
+        # No two machines set the same variables. Recorded as they are, they only prevent reuse.
+        if theirs in (ours, CHANGED, CREDENTIAL) or kind == "variables":
             return
         is_path = kind not in ("env", "package")
         if is_path and self._may_differ(target, ours):

@@ -42,6 +42,7 @@ class Packer:
             for walk in self._walks:
                 used = walk.globals_used.get(str(module.__file__), ())
                 named |= {(module.__name__, name) for name in used if not name.startswith("__")}
+        named.update(*(walk.patched for walk in self._walks))
         # Functions and classes travel by name, so they may differ still.
         named -= {
             name for name, value in sent.items() if not isinstance(value, type | FunctionType)
@@ -63,6 +64,8 @@ class Packer:
 
     def _pickled(self, sent: dict[Global, Any]) -> tuple[bytes, set[Global]]:
         functions = [callee.function for callee in self._callees]
+        # No name leads to these, and a worker must have them too.
+        functions += [subclass for walk in self._walks for subclass in walk.subclasses]
         try:
             return self._dumps((functions, sent), sent.values())
         except Exception as error:
