@@ -131,9 +131,10 @@ def test_an_error_flag_that_was_saved_as_a_float_marks_only_its_ones(tmp_path):
     assert run.failed_ids() == ["b"]
 
 
-def test_a_cost_that_rose_is_worse(tmp_path):
+@pytest.mark.parametrize("name", ["cost_usd", "Latency", "loss"])
+def test_a_cost_that_rose_is_worse(tmp_path, name):
     files = (
-        "id,criterion,score\n" + "".join(f"{n},cost_usd,{cost}\n" for n in range(20))
+        "id,criterion,score\n" + "".join(f"{n},{name},{cost}\n" for n in range(20))
         for cost in (0.1, 0.9)
     )
     assert imported(tmp_path, *files).comparison.comparison.differences[0].worse

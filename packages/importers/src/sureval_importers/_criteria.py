@@ -23,7 +23,7 @@ from ._sheet import MAX_MAGNITUDE, Sheet
 
 MAX_CRITERIA = 1000
 MAX_VALUES = 50_000_000
-_LOWER_IS_BETTER = ("error", "brier", "log_loss", *COSTS)
+_LOWER_IS_BETTER = ("error", "brier", "loss", "log_loss", "cost", "duration", "latency", *COSTS)
 
 Range = tuple[float, float]
 Grid = NDArray[np.float64]
