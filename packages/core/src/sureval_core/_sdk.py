@@ -14,8 +14,7 @@ from ._engine._threads import run_sync
 from ._results._comparison import ComparisonEvaluationResult, compare
 from ._results._freshness import changed_evaluators
 from ._results._own_baseline import refuse_own_baseline
-from ._results._run import RESCORED_NOTE, EvaluationResult
-from ._store._runs import save_run
+from ._results._run import EvaluationResult
 from ._systems._earlier import EarlierRun
 from ._systems._system import System, as_system
 
@@ -103,13 +102,14 @@ async def rescore_job(
     """Judge a stored run's outputs by the job's evaluators, as a new run. No system is called."""
     run = earlier.run
     job = replace(
-        job, suite=earlier.stored_suite, replicates=run.replicates, suite_role=run.suite_role
+        job,
+        suite=earlier.stored_suite,
+        replicates=run.replicates,
+        suite_role=run.suite_role,
+        rescored_from=earlier.origin_id,
     )
     schedule = Repeat(earlier, comparing=comparing)
     [result] = await run_job(job, [EarlierRun.of(earlier)], schedule=schedule)
-    notes = (RESCORED_NOTE + earlier.origin_id, *result.run.notes)
-    result.run = result.run.model_copy(update={"notes": notes})
-    save_run(result.store, result.run, result.setup, result.columns)
     return result
 
 

@@ -118,6 +118,8 @@ class Run(Record):
     early_stopping: EarlyStopping | None = None
     suite_role: SuiteRole | None = None
     parent_run_id: str | None = None
+    rescored_from: str | None = None
+    """The run that made the outputs, if this one only judged them again."""
     cache_counts: CacheCounts = Field(default_factory=CacheCounts)
     spend: Spend = Field(default_factory=Spend)
     execution_errors: int = 0

@@ -83,6 +83,7 @@ class Job:
     project: str | None = None
     parent_run_id: str | None = None
     """Set for the runs of a diagnosis, which get no metrics and no gate."""
+    rescored_from: str | None = None
     fresh_judgments: bool = False
     """Ask every evaluator again, and leave its cached verdicts as they are."""
 

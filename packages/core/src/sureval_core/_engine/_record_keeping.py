@@ -28,6 +28,7 @@ class RunRecord:
                 "project": job.project,
                 "suite_role": job.suite_role,
                 "parent_run_id": job.parent_run_id,
+                "rescored_from": job.rescored_from,
             }
         )
         # If the process is killed, this is what remains: a run that is plainly unfinished.
@@ -125,6 +126,8 @@ class RunRecord:
 
     def _notes(self) -> tuple[str, ...]:
         arm, notes = self._arm, []
+        if origin := arm.job.rescored_from:
+            notes.append(f"The system was not called: these are the outputs of {origin}")
         stages = [c for c in arm.engine.writer.caches if c.fingerprint in arm.fingerprints.values()]
         whole = int(np.count_nonzero(arm.columns.executions.from_cache))
         reused = max(whole, arm.engine.counts["generate_hits"])

@@ -33,7 +33,6 @@ from ._trust import trust_in, with_todays_status
 from ._views import Viewable
 
 PARTIAL_EXIT = 5
-RESCORED_NOTE = "The system was not called: these are the outputs of "
 
 
 class SuiteView(SuiteInfo):
@@ -115,8 +114,7 @@ class EvaluationResult(Viewable):
     @property
     def origin_id(self) -> str:
         """The run that made the outputs: this one, unless it rescored another's."""
-        noted = (note for note in self.run.notes if note.startswith(RESCORED_NOTE))
-        return next(noted, self.run.id).removeprefix(RESCORED_NOTE)
+        return self.run.rescored_from or self.run.id
 
     @property
     def exit_code(self) -> int:
