@@ -3,10 +3,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from scipy import stats
 
-from sureval_stats import (
-    benjamini_yekutieli,
-    rate_slice_p_value,
-)
+from sureval_stats import benjamini_yekutieli, rate_slice_p_value
 
 quick = settings(derandomize=True, deadline=None, max_examples=50)
 
@@ -23,3 +20,8 @@ def test_benjamini_yekutieli_matches_scipy(p_values):
 def test_rate_slice_test_is_fishers(a, b, c, d):
     tails = [stats.fisher_exact([[a, b], [c, d]], side).pvalue for side in ("less", "greater")]
     assert rate_slice_p_value(a, b, c, d) == pytest.approx(min(1, 2 * min(tails)), abs=1e-12)
+
+
+def test_nothing_stands_out_among_no_tests_or_in_an_empty_slice():
+    assert benjamini_yekutieli([]) == []
+    assert rate_slice_p_value(0, 0, 5, 5) == 1
