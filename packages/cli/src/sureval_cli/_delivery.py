@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,11 @@ class Delivery:
         if self.as_json and (self.summary or self.base_policy):
             flag = "--summary" if self.summary else "--base-policy"
             raise click.UsageError(f"{flag} does not combine with --json.")
-        if self.base_policy:
-            core.load_policy(self.base_policy)
+        _ = self._base
+
+    @cached_property
+    def _base(self) -> "core.ReleasePolicy | None":
+        return core.load_policy(self.base_policy) if self.base_policy else None
 
     def deliver(
         self,
@@ -60,7 +64,6 @@ class Delivery:
         return result.exit_code
 
     def _loosenings(self, policy: "core.ReleasePolicy | None") -> list[str]:
-        if self.base_policy is None:
+        if self._base is None:
             return []
-        base = core.load_policy(self.base_policy)
-        return core.loosenings(policy, base) if policy else ["the policy was removed"]
+        return core.loosenings(policy, self._base) if policy else ["the policy was removed"]

@@ -160,6 +160,7 @@ if TYPE_CHECKING:
         StageTimings as StageTimings,
     )
     from ._runs import (
+        MOST_PAIRS_LISTED as MOST_PAIRS_LISTED,
         CacheCounts as CacheCounts,
         Comparison as Comparison,
         ComparisonSpec as ComparisonSpec,

@@ -12,6 +12,9 @@ from ._metrics import Difference, MetricResult
 from ._predictive import PredictiveTables
 from ._record import Record
 
+MOST_PAIRS_LISTED = 10_000
+"""Of each kind, for each metric. A larger suite lists no pair for merely being observed."""
+
 SuiteRole = Literal["development", "adversarial", "measurement", "release"]
 
 

@@ -6,7 +6,7 @@ from sureval_protocols import lazy_exports
 
 if TYPE_CHECKING:
     from ._rows import is_table as is_table, read_rows as read_rows
-    from ._table import fold_key as fold_key, read_table as read_table
+    from ._table import fold_key as fold_key, key_steps as key_steps, read_table as read_table
     from ._text import open_text as open_text
     from ._yaml import read_yaml as read_yaml
 else:

@@ -33,6 +33,12 @@ def fold_key(key: str) -> str:
     return key.strip().casefold()
 
 
+def key_steps(key: str) -> tuple[str, ...]:
+    """The steps of a dotted header. Those after the first keep their letter case."""
+    head, *rest = key.split(".")
+    return fold_key(head), *map(str.strip, rest)
+
+
 def read_table(path: FilePath, *, known: Collection[str] = ()) -> Iterator[tuple[int, list[str]]]:
     """Stream a table as (line number, cells): the header first, then rows of the same width.
 

@@ -131,8 +131,8 @@ class Fingerprint:
         named = named_files(texts, bases, open_folders=walk.has_hidden_state or has_templates)
         if named is None:
             self._add(Read.service("names a folder too large to fingerprint"))
-        named = (named or set()) - scope.own_files - walk.outputs
-        named |= _read_unseen(graph.files - {script}, bases) - scope.own_files - walk.outputs
+        named = (named or set()) | _read_unseen(graph.files - {script}, bases)
+        named -= scope.own_files | walk.outputs
         if has_templates or not _PROBING.isdisjoint(walk.names):
             folders = named_folders(texts, bases)
             inner = {os.path.dirname(path) for path in named if os.path.isfile(path)}

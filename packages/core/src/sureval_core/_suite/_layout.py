@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from sureval_core._files import fold_key
+from sureval_core._files import fold_key, key_steps
 from sureval_protocols import MAX_DEPTH, ConfigError, NotJson, did_you_mean, load_json
 
 FIELDS = ("input", "id", "expected", "metadata", "group_id", "time_order", "initial_state")
@@ -40,13 +40,12 @@ def column_places(columns: Mapping[str, str]) -> dict[str, list[Place]]:
 
 
 def _named_place(key: str) -> Place | None:
-    head, *rest = key.split(".")
-    field = fold_key(head)
+    field, *rest = key_steps(key)
     if field not in (_OBJECT_FIELDS if rest else FIELDS):
         return None
     if len(rest) >= MAX_DEPTH:
         raise ConfigError(f"a header is nested deeper than the limit of {MAX_DEPTH} levels.")
-    return (field, *(step.strip() for step in rest))
+    return (field, *rest)
 
 
 class Layout:

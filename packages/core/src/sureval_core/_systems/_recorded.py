@@ -7,7 +7,7 @@ from sureval_protocols import ConfigError, Scenario, canonical_json, dump_json
 
 from .._engine._engine import Engine
 from .._engine._stage import Produced, mask_answer
-from .._files import fold_key, is_table, read_rows
+from .._files import is_table, key_steps, read_rows
 from .._fingerprint import Fingerprint, Scope
 from .._observations import Executed
 from .._store._cache import cache_key
@@ -58,7 +58,7 @@ class RecordedSystem(System):
         recorded: dict[str, tuple[bytes | None, bytes | None]] = {}
         from_table = is_table(self.path)
         for line, written in read_rows(self.path, known=("case_id", "id", "input", "output")):
-            row = {_folded_head(key): value for key, value in written.items()}
+            row = {".".join(key_steps(key)): value for key, value in written.items()}
             case_id = row.get("case_id", row.get("id"))
             if from_table and case_id:
                 case_id = case_id.strip()
@@ -75,12 +75,6 @@ class RecordedSystem(System):
         if not any(output for _, output in recorded.values()):
             raise ConfigError(f"{self.path}: no row has an `output`.")
         return recorded
-
-
-def _folded_head(key: str) -> str:
-    """As in a suite, the steps after the first dot keep their letter case."""
-    head, *steps = key.split(".")
-    return ".".join([fold_key(head), *map(str.strip, steps)])
 
 
 def _field(row: dict[str, object], name: str, from_table: bool) -> object:

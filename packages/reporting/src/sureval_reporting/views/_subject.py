@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Literal
 
 from sureval_protocols import (
+    MOST_PAIRS_LISTED,
     CaseResult,
     Completeness,
     DiagnosisReport,
@@ -19,8 +20,6 @@ from sureval_protocols import (
 Subject = StoredRun | StoredComparison | StoredDiagnosis
 Decided = StoredRun | StoredComparison
 Change = Literal["broken", "fixed"]
-
-_MOST_KEPT = 10_000
 
 
 def run_of(subject: Subject) -> StoredRun:
@@ -81,7 +80,7 @@ def at_least(subject: Subject, change: Change = "broken") -> str:
     if not (isinstance(subject, StoredComparison) and subject.comparison.cases_omitted):
         return ""
     kept = Counter(pair.metric for pair in _changed(subject, change))
-    return "at least " if _MOST_KEPT in kept.values() else ""
+    return "at least " if MOST_PAIRS_LISTED in kept.values() else ""
 
 
 def failing_word(stored: StoredRun) -> str:

@@ -4,14 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from sureval_protocols import PairedCase
+from sureval_protocols import MOST_PAIRS_LISTED, PairedCase
 
 from ..estimate.catalog import Metric
 from ..estimate.sample import CRASHED, EXCLUDED, NOT_RUN, OBSERVED, UNSCORED, Mask, Sample
 from .pairing import ABSENT, Pairing
-
-MOST_LISTED = 10_000
-"""Of each kind, for each metric. A larger suite lists no pair for merely being observed."""
 
 _MISSING = {NOT_RUN: "not_run", UNSCORED: "evaluator_error", CRASHED: "execution_error"}
 
@@ -60,14 +57,14 @@ def paired_cases(
         (unchanged & (pairs.state != OBSERVED) & (pairs.state != EXCLUDED), None),
         (pairs.state == EXCLUDED, None),
     ]
-    if pairs.size <= MOST_LISTED:
+    if pairs.size <= MOST_PAIRS_LISTED:
         kinds.append((unchanged & (pairs.state == OBSERVED), None))
     cases = []
     for mask, change in kinds:
         rows = np.flatnonzero(mask)
         if change:
             rows = rows[np.argsort(-np.abs(gain[rows]), kind="stable")]
-        cases += [record(row, change) for row in rows[:MOST_LISTED].tolist()]
+        cases += [record(row, change) for row in rows[:MOST_PAIRS_LISTED].tolist()]
     return cases
 
 

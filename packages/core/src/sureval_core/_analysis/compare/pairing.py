@@ -71,7 +71,6 @@ class Pairing:
 
     def excludes_by_output(self, metric: Metric) -> bool:
         """A user's own evaluator cannot declare it, and shows it on a case that one run counts."""
-        both = (self.in_candidate != ABSENT) & (self.in_baseline != ABSENT)
 
         def differs(criterion: str) -> bool:
             ours, theirs = (
@@ -79,6 +78,7 @@ class Pairing:
             )
             if not any((judged == Judged.EXCLUDED.value).any() for judged in (ours, theirs)):
                 return False
+            both = (self.in_candidate != ABSENT) & (self.in_baseline != ABSENT)
             pairs = np.hstack([ours[self.in_candidate[both]], theirs[self.in_baseline[both]]])
             counted, excluded = pairs == Judged.OBSERVED.value, pairs == Judged.EXCLUDED.value
             return bool((counted.any(axis=1) & excluded.any(axis=1)).any())
